@@ -18,7 +18,7 @@ NO_ROWS: Array = np.empty(0, np.int64)
 _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 _BULK_LOOKUP = 50_000
 _LONG_RUN = 64
-_WIDEST_STRIDE = 64
+_FEWEST_GROUPS = 1024
 
 
 def stable_hash(data: str | bytes) -> int:
@@ -102,7 +102,7 @@ def starts_of(lengths: Array | Sequence[int]) -> Array:
 
 def spans(starts: Array, lengths: Array) -> Array:
     """The concatenation of range(start, start + length) over both arrays."""
-    ends = lengths.cumsum()
+    ends = np.add.accumulate(lengths)
     positions: Array = (starts - ends + lengths).repeat(lengths)
     return positions + np.arange(len(positions))
 
@@ -128,20 +128,33 @@ def run_starts(*columns: Array) -> Array:
 
 def distinct(values: Array) -> Array:
     """`np.unique`, at a fraction of its cost on the short arrays of a query."""
-    ordered = np.sort(values)
-    return ordered.take(run_starts(ordered))
+    ordered = values.copy()
+    ordered.sort()
+    is_first = np.empty(len(ordered), bool)
+    is_first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
+    return ordered[is_first]
+
+
+def leading(values: Array, count: int, above: float = -np.inf) -> Array:
+    """The sorted places of the `count` largest values `above` one, their ties, and a few more."""
+    groups = max(_FEWEST_GROUPS, 4 * count)
+    if count and len(values) > count:
+        if len(values) < 2 * groups:
+            peaks = values.copy()
+        else:
+            # What the peaks of `count` groups reach, at least `count` values reach.
+            peaks = np.maximum.reduce(values[len(values) % groups :].reshape(-1, groups))
+        peaks.partition(-count)
+        if peaks[-count] > above:
+            return (values >= peaks[-count]).nonzero()[0]
+    return (values > above).nonzero()[0]
 
 
 def largest(values: Array, count: int, above: float = -np.inf) -> Array:
     """The places of the `count` largest values, in no order, of those that are `above` a value."""
-    places = NO_ROWS
-    if (stride := min(len(values) // max(8 * count, 1), _WIDEST_STRIDE)) >= 4:
-        # A sample tells a value that a few more than `count` reach, which rules out all the rest.
-        sample, rank = values[::stride], 2 * count // stride + 8
-        if len(sample := sample[sample > above]) > rank:
-            places = (values >= np.partition(sample, -rank)[-rank]).nonzero()[0]
-    if len(places) < count:
-        places = (values > above).nonzero()[0]
+    is_long = len(values) >= max(32 * count, 2 * _FEWEST_GROUPS)
+    places = leading(values, count, above) if is_long else (values > above).nonzero()[0]
     if len(places) <= count:
         return places
     return places[(-values[places]).argpartition(count)[:count]]
@@ -149,7 +162,7 @@ def largest(values: Array, count: int, above: float = -np.inf) -> Array:
 
 def unit_rows(matrix: Array) -> Array:
     """Rows scaled to length 1; rows of zeros stay as they are."""
-    lengths = np.sqrt((matrix * matrix).sum(axis=-1, keepdims=True))
+    lengths = np.sqrt(np.add.reduce(matrix * matrix, axis=-1, keepdims=True))
     scaled: Array = matrix / np.maximum(lengths, 1e-12)
     return scaled
 
@@ -188,10 +201,11 @@ class Ragged:
         return Ragged(np.concatenate([self.values, other.values]), starts)
 
     def __getitem__(self, row: int) -> Array:
-        return self.values[self.starts[row] : self.starts[row + 1]]
+        return self.values[self.starts.item(row) : self.starts.item(row + 1)]
 
     def text(self, row: int) -> str:
-        return str(self[row].data, "utf-8")
+        start, end = self.starts.item(row), self.starts.item(row + 1)
+        return self.values[start:end].tobytes().decode()
 
     def texts(self) -> list[str]:
         data, starts = self.values.tobytes(), self.starts.tolist()

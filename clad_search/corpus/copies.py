@@ -1,5 +1,7 @@
 """Near-copies: texts that share most of their pairs of adjacent terms."""
 
+from collections.abc import Container
+
 import numpy as np
 
 from clad_search.arrays import Array, distinct, extend_hash, locate
@@ -12,6 +14,7 @@ SKETCH_SIZE = 12
 MIN_AGREEMENT = 6
 """Sketches of texts that overlap by 0.8 agree in this many places 996 times in 1,000."""
 
+_MOST_PAIRED = 64
 _MULTIPLIERS = np.arange(1, 2 * SKETCH_SIZE, 2, dtype=np.uint32) * np.uint32(0x9E3779B1)
 
 
@@ -26,6 +29,17 @@ def sketches(chunk: Chunk) -> Array:
     for place, multiplier in enumerate(_MULTIPLIERS if len(rows) else ()):
         result[rows, place] = np.minimum.reduceat(pairs * multiplier, starts).astype(np.uint16)
     return result
+
+
+def suspects(sketches: Array) -> Container[int]:
+    """The places of those that may agree with an earlier one."""
+    count = len(sketches)
+    if count > _MOST_PAIRED:
+        return range(1, count)
+    across = sketches.T.copy()
+    agreement = np.add.reduce(across[:, None] == across[:, :, None], dtype=np.uint8)
+    pairs = (agreement >= MIN_AGREEMENT).ravel().nonzero()[0].tolist()
+    return {pair // count for pair in pairs if pair // count > pair % count}
 
 
 def shingles(terms: Array) -> Array:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, locate, spans, values_at
+from clad_search.arrays import NO_ROWS, Array, Ragged, spans
 from clad_search.corpus.shards import Corpus
 
 CLICKS, CHOSEN, EXPECTED = range(3)
@@ -81,12 +81,13 @@ class Clicks:
 
     def node(self, key: int) -> Array:
         """The node of `key` alone in an array, or an empty array."""
-        places, found = locate(self.graph.nodes, np.array([key]))
-        return places[found]
+        nodes = self.graph.nodes
+        place = nodes.searchsorted(key)
+        return np.array([place]) if place < len(nodes) and nodes[place] == key else NO_ROWS
 
     def nodes_of(self, rows: Array) -> Array:
         """-1 for a row that the graph does not know."""
-        return values_at(self.graph.nodes, self._numbers, self._corpus.keys[rows], -1)
+        return self._nodes_by_row[rows]
 
     def leaving(self, nodes: Array, most: int) -> tuple[Array, Array]:
         """The strongest edges from `nodes`, and how many each has among them."""
@@ -97,11 +98,16 @@ class Clicks:
         return _first(self.graph.sources, nodes, most)
 
     @cached_property
-    def _numbers(self) -> Array:
-        return np.arange(len(self.graph.nodes))
+    def _nodes_by_row(self) -> Array:
+        nodes = np.full(self._corpus.rows, -1)
+        present = np.flatnonzero(self.rows >= 0)
+        nodes[self.rows[present]] = present
+        return nodes
 
 
 def _first(edges: Ragged, nodes: Array, most: int) -> tuple[Array, Array]:
+    if not len(nodes):
+        return NO_ROWS, NO_ROWS
     starts = edges.starts[nodes]
-    counts = np.minimum(edges.starts[nodes + 1] - starts, most)
+    counts = np.minimum(edges.starts[1:][nodes] - starts, most)
     return spans(starts, counts), counts

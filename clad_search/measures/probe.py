@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, distinct, largest, locate
+from clad_search.arrays import NO_ROWS, Array, distinct, largest, leading, locate
 from clad_search.corpus.basis import Basis
 from clad_search.corpus.shards import Corpus
 from clad_search.measures.source import NO_ROW, Source
@@ -68,7 +68,8 @@ class Probe:
 
     def rule_out(self, scores: Array, value: float) -> None:
         """Give the source itself and the deleted rows this value."""
-        scores[self._corpus.deleted] = value
+        if len(self._corpus.deleted):
+            scores[self._corpus.deleted] = value
         if self.source.row != NO_ROW:
             scores[self.source.row] = value
 
@@ -87,7 +88,7 @@ class Probe:
     @cached_property
     def nearest(self) -> Array:
         """The rows that share most with the source, best first."""
-        return self._best_first(largest(self.similarity, NEAREST, above=0))
+        return self._best_first(leading(self.similarity, NEAREST, above=0))[:NEAREST]
 
     def context_similarity(self, rows: Array) -> Array:
         cosines: Array = self._corpus.gather(self._contexts, rows) @ self.context

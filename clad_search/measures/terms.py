@@ -5,17 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, locate, runs, spans, starts_of
+from clad_search.arrays import NO_ROWS, Array, Ragged, locate, spans
 from clad_search.corpus.shards import Corpus, Shard
 from clad_search.corpus.vectors import out_of_range
+from clad_search.measures.kernels import add_postings, read_postings
 from clad_search.measures.source import Source
 
 K1, B = 1.2, 0.75
 _MIN_COUNT = 0.3
 """A word that someone asks for counts for something even inside a template."""
 _SIEVE = (1 << 14) - 1
-_SCIPY_FROM = 30_000
-"""SciPy adds postings up twice as fast as NumPy, but is slow to import and to call."""
 
 
 class _Found(NamedTuple):
@@ -24,9 +23,8 @@ class _Found(NamedTuple):
     places: Array
     """Among the source's terms."""
     columns: Array
-    starts: Array
     lengths: Array
-    """With `starts`, where their postings are."""
+    """How many postings each has."""
 
 
 class Postings:
@@ -34,12 +32,7 @@ class Postings:
 
     def __init__(self, corpus: Corpus, source: Source) -> None:
         self._corpus, self._source = corpus, source
-        self._found = []
-        for shard in corpus.shards:
-            columns, found = locate(shard.segment.terms, source.terms)
-            places = found.nonzero()[0]
-            columns = columns[places]
-            self._found.append(_Found(places, columns, *_extents(shard.vectors.postings, columns)))
+        self._found = [_find(shard, source) for shard in corpus.shards]
 
     @property
     def lengths(self) -> Array:
@@ -55,17 +48,8 @@ class Postings:
         sums = [np.zeros(self._corpus.rows, np.float32) for _ in scaled]
         for (start, shard), found in zip(self._corpus, self._found, strict=True):
             places, lengths, rows, frequencies = _read(shard, found, scaled[0])
-            if len(rows) < _SCIPY_FROM:
-                for total, weights in zip(sums, scaled, strict=True):
-                    np.add.at(total[start:], rows, weights[places].repeat(lengths) * frequencies)
-                continue
-            from scipy.sparse import csc_array
-
-            size = len(shard.vectors.norms)
-            starts = starts_of(lengths).astype(np.int32)
-            block = csc_array((frequencies, rows, starts), (size, len(places)))
-            for total, weights in zip(sums, scaled, strict=True):
-                total[start : start + size] = block @ weights[places]
+            totals = [total[start:] for total in sums]
+            add_postings(totals, [weights[places] for weights in scaled], lengths, rows, frequencies)
         for total in sums:
             total *= self._corpus.scales
         return sums
@@ -117,19 +101,30 @@ class Postings:
         return [(w * self._source.idf).astype(np.float32, copy=False) for w in weightings]
 
 
+def _find(shard: Shard, source: Source) -> _Found:
+    if source.document and source.document[0] is shard.segment:
+        columns = shard.segment.columns[source.document[1]].astype(np.intp)
+        places = np.arange(len(columns))
+    else:
+        columns, found = locate(shard.segment.terms, source.terms)
+        places = found.nonzero()[0]
+        columns = columns[places]
+    return _Found(places, columns, _extents(shard.vectors.postings, columns)[1])
+
+
 def _extents(table: Ragged, rows: Array) -> tuple[Array, Array]:
-    starts, ends = table.starts[rows], table.starts[rows + 1]
-    if ((starts < 0) | (ends < starts) | (ends > len(table.values))).any():
+    starts, ends = table.starts[rows], table.starts[1:][rows]
+    lengths = ends - starts
+    # One of the four is negative if any is.
+    if np.bitwise_or.reduce(starts | ends | lengths | len(table.values) - ends) < 0:
         raise out_of_range()
-    return starts, ends - starts
+    return starts, lengths
 
 
 def _read(shard: Shard, found: _Found, weights: Array) -> tuple[Array, Array, Array, Array]:
     """The terms of some weight, how many postings each has, and those rows and frequencies."""
-    wanted = weights[found.places].nonzero()[0]
-    vectors, lengths = shard.vectors, found.lengths[wanted]
-    stored = vectors.postings.values, vectors.posting_frequencies
-    rows, frequencies = runs(stored, found.starts[wanted], lengths)
-    if len(rows) and rows.view(np.uint32).max() >= len(vectors.norms):
-        raise out_of_range()
-    return found.places[wanted], lengths, rows, frequencies
+    places, columns, lengths = found
+    if np.count_nonzero(weights) < len(weights):
+        wanted = weights[places].nonzero()[0]
+        places, columns, lengths = places[wanted], columns[wanted], lengths[wanted]
+    return places, lengths, *read_postings(shard.vectors, columns, lengths)

@@ -1,20 +1,18 @@
 """The best k rows, with copies and near-copies folded into the first of their kind."""
 
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, largest
+from clad_search.arrays import Array, leading
 from clad_search.corpus import copies
 from clad_search.corpus.shards import Corpus
 
 
 def best_rows(corpus: Corpus, scores: Array, count: int) -> Array:
     """Best first, and never a row that scores minus infinity. Equal scores go by key."""
-    rows = largest(scores, count + 1)
-    top = scores[rows]
-    if len(rows) > count and np.count_nonzero(top == (floor := top.min())) > 1:
-        rows = np.flatnonzero(scores >= floor)
+    rows = leading(scores, count)
     return rows[np.lexsort((corpus.keys[rows], -scores[rows]))[:count]]
 
 
@@ -34,10 +32,9 @@ def _groups(corpus: Corpus, rows: Array, k: int) -> dict[int, list[int]]:
     if not len(rows):
         return {}
     sketches = corpus.gather([shard.vectors.sketches for shard in corpus.shards], rows)
-    if len(rows) <= 64:
-        agreement = (sketches[:, None] == sketches).sum(axis=2)
-        if np.count_nonzero(agreement >= copies.MIN_AGREEMENT) == len(rows):
-            return {row: [] for row in rows.tolist()}
+    listed, suspects = rows.tolist(), copies.suspects(sketches)
+    if not suspects:
+        return {row: [] for row in listed}
 
     @cache
     def shingles(row: int) -> Array:
@@ -51,14 +48,18 @@ def _groups(corpus: Corpus, rows: Array, k: int) -> dict[int, list[int]]:
         )
 
     groups: dict[int, list[int]] = {}
-    leaders = NO_ROWS
-    for place, row in enumerate(rows.tolist()):
-        alike = (sketches[leaders] == sketches[place]).sum(axis=1) >= copies.MIN_AGREEMENT
-        leader = next((r for r in rows[leaders[alike]].tolist() if are_copies(r, row)), None)
+    leaders: list[int] = []
+    for place, row in enumerate(listed):
+        alike = []
+        if place in suspects:
+            agreement = (sketches[leaders] == sketches[place]).sum(axis=1)
+            alike = list(compress(groups, agreement >= copies.MIN_AGREEMENT))
+        leader = next((other for other in alike if are_copies(other, row)), None)
         if leader is not None:
             groups[leader].append(row)
             continue
-        groups[row], leaders = [], np.append(leaders, place)
+        groups[row] = []
+        leaders.append(place)
         if len(groups) > k:
             break
     return groups

@@ -24,10 +24,14 @@ class Relation(NamedTuple):
         """Features that are 0 except at `rows`. A row given twice gets the sum; -1 is ignored."""
 
         def measure(near: Array) -> Array:
+            if not len(rows):
+                return np.zeros((len(near), values.shape[1]))
             places, found = locate(near, rows)
+            # Rows that are not near go to a first row, which is dropped.
             width = values.shape[1]
-            cells = (places[found, None] * width + np.arange(width)).ravel()
-            return np.bincount(cells, values[found].ravel(), len(near) * width).reshape(-1, width)
+            cells = ((places + 1) * found * width)[:, None] + np.arange(width)
+            sums = np.bincount(cells.ravel(), values.ravel(), (len(near) + 1) * width)
+            return sums[width:].reshape(-1, width)
 
         return cls(rows, measure)
 
