@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Sparse: TypeAlias = Any
 """A SciPy sparse array."""
+Span: TypeAlias = slice
 
 NO_ROWS: Array = np.empty(0, np.int64)
 _ODD_MULTIPLIER = 0x5851F42D4C957F2D
@@ -146,8 +147,9 @@ def leading(values: Array, count: int, above: float = -np.inf) -> Array:
             # What the peaks of `count` groups reach, at least `count` values reach.
             peaks = np.maximum.reduce(values[len(values) % groups :].reshape(-1, groups))
         peaks.partition(-count)
-        if peaks[-count] > above:
-            return (values >= peaks[-count]).nonzero()[0]
+        if (floor := peaks.item(-count)) > above:
+            places: Array = (values >= floor).nonzero()[0]
+            return places
     return (values > above).nonzero()[0]
 
 
@@ -202,6 +204,10 @@ class Ragged:
 
     def __getitem__(self, row: int) -> Array:
         return self.values[self.starts.item(row) : self.starts.item(row + 1)]
+
+    def span(self, row: int) -> Span:
+        """Where the row is, in the values and in any array aligned with them."""
+        return slice(self.starts.item(row), self.starts.item(row + 1))
 
     def text(self, row: int) -> str:
         start, end = self.starts.item(row), self.starts.item(row + 1)

@@ -1,6 +1,7 @@
 """Plain values that pass between the layers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 
@@ -72,3 +73,10 @@ class Hit:
     pinned: bool = False
     snippet: str | None = None
     explanation: Explanation | None = None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Workers send an export's hits, and a dataclass's own way is three times as slow.
+        return type(self), _HIT_FIELDS(self)
+
+
+_HIT_FIELDS = attrgetter(*(field.name for field in fields(Hit)))

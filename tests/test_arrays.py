@@ -38,6 +38,18 @@ def test_largest_copes_with_ties_and_minus_infinity(size, count):
         )
 
 
+@pytest.mark.parametrize("size", [5, 40, 2047, 2048, 30_001])
+@pytest.mark.parametrize("count", [1, 10, 600])
+def test_leading_holds_the_largest_and_all_their_ties(size, count):
+    rng = np.random.default_rng(size)
+    rising = np.sort(rng.random(size, np.float32))
+    for values in (rising, rising[::-1], rng.permutation(rising), rng.permutation(rising.round(2))):
+        places, floor = arrays.leading(values, count), np.sort(values)[-count:][0]
+        assert set(np.flatnonzero(values >= floor)) <= set(places)
+        assert (np.diff(places) > 0).all()
+    assert len(arrays.leading(rng.permutation(rising), count)) <= 2 * count + 5
+
+
 def test_spans_and_runs():
     assert arrays.spans(np.array([5, 9, 0]), np.array([2, 0, 3])).tolist() == [5, 6, 0, 1, 2]
     assert arrays.run_starts(np.array([1, 1, 1, 2]), np.array([3, 3, 4, 4])).tolist() == [0, 2, 3]

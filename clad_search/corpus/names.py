@@ -56,7 +56,7 @@ class Mentions:
     facts: Array
 
     def __getitem__(self, text: int) -> tuple[Array, Array]:
-        span = slice(self.targets.starts[text], self.targets.starts[text + 1])
+        span = self.targets.span(text)
         return self.targets.values[span], self.facts[span]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from clad_search.arrays import NO_ROWS, Array, Ragged, Sparse, locate, stable_hash, values_at
 from clad_search.corpus.basis import Basis, Contexts, frequency_matrix, project
 from clad_search.corpus.names import Mentions, Names
+from clad_search.corpus.postings import PostingLists
 from clad_search.corpus.segment import Segment
 from clad_search.corpus.vectors import Vectors, inverse_frequency
 from clad_search.text.analyzer import Analyzer
@@ -31,6 +32,10 @@ class Shard:
     deleted: Array
     contexts: Mapping[str, Contexts] = field(default_factory=dict)
     """By the name of the basis."""
+
+    @cached_property
+    def postings(self) -> PostingLists:
+        return PostingLists(self.vectors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +117,14 @@ class Corpus:
         scales: Array = self.column(lambda shard: shard.vectors.damping, np.float32) / self.norms
         return scales
 
-    def at(self, row: int) -> tuple[Shard, int]:
+    def place(self, row: int) -> tuple[int, int]:
+        """The number of the row's shard, and the row within that."""
         number = bisect_right(self.offsets, row) - 1
-        return self.shards[number], row - self.offsets[number]
+        return number, row - self.offsets[number]
+
+    def at(self, row: int) -> tuple[Shard, int]:
+        number, local = self.place(row)
+        return self.shards[number], local
 
     def id_at(self, row: int) -> str:
         shard, local = self.at(row)
@@ -156,10 +166,15 @@ class Corpus:
         return rows
 
     def rows_tagged(self, tag: int) -> Array:
-        return np.concatenate([NO_ROWS, *(start + s.vectors.by_tag[tag] for start, s in self)])
+        return self._rows([shard.vectors.by_tag[tag] for shard in self.shards])
 
     def rows_with_text(self, fingerprint: int) -> Array:
-        return np.concatenate([NO_ROWS, *(at + s.vectors.by_text[fingerprint] for at, s in self)])
+        return self._rows([shard.vectors.by_text[fingerprint] for shard in self.shards])
+
+    def _rows(self, local: Sequence[Array]) -> Array:
+        if len(local) == 1:
+            return local[0].astype(np.int64)
+        return np.concatenate([NO_ROWS, *map(np.add, self.offsets, local)])
 
     def holders(self, terms: Array) -> Array:
         """How many live documents have each term."""

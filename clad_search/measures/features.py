@@ -1,13 +1,15 @@
 """A set of aspects as two tables of named features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from clad_search.arrays import NO_ROWS, Array, distinct
 from clad_search.corpus.shards import Corpus
+from clad_search.measures.aspects.base import Relation
 from clad_search.measures.aspects.registry import aspect_class
+from clad_search.measures.block import Block
 from clad_search.measures.graph import ClickGraph, Clicks
 from clad_search.measures.probe import Probe
 
@@ -35,10 +37,23 @@ class Features:
         The probe settles `also` in the same pass.
         """
         relations = [aspect.relate(probe) for aspect in self._relating]
-        rows = distinct(np.concatenate([NO_ROWS, *(relation.proposed for relation in relations)]))
-        rows = rows[(rows >= 0) & (rows != probe.source.row) & self._corpus.live[rows]]
+        rows = _proposed(relations)
+        rows = rows[(rows != probe.source.row) & self._corpus.live[rows]]
         probe.settle(rows, also)
-        columns = [relation.measure(rows) for relation in relations]
-        return rows, np.concatenate(
-            [*columns, self.targets.take(rows, axis=0)], axis=1, dtype=np.float32
-        )
+        return rows, self._table(relations, rows, rows)
+
+    def near_block(self, block: Block) -> tuple[Array, Array]:
+        """Likewise in cells."""
+        relations = [aspect.relate_block(block) for aspect in self._relating]
+        owners, rows = block.pairs(cells := _proposed(relations))
+        kept = (rows != block.rows[owners]) & self._corpus.live[rows]
+        return cells[kept], self._table(relations, cells[kept], rows[kept])
+
+    def _table(self, relations: Sequence[Relation], near: Array, rows: Array) -> Array:
+        columns = [relation.measure(near) for relation in relations]
+        return np.concatenate([*columns, self.targets.take(rows, axis=0)], axis=1, dtype=np.float32)
+
+
+def _proposed(relations: Sequence[Relation]) -> Array:
+    rows = distinct(np.concatenate([NO_ROWS, *[relation.proposed for relation in relations]]))
+    return rows[rows.searchsorted(0) :]

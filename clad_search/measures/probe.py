@@ -26,9 +26,18 @@ def is_pruned(corpus: Corpus) -> bool:
     return corpus.rows >= PRUNED_FROM
 
 
+def _context(source: Source, corpus: Corpus, basis: Basis, contexts: Sequence[Array]) -> Array:
+    if source.row == NO_ROW:
+        return basis.context(source.terms, source.frequencies)
+    number, local = corpus.place(source.row)
+    stored: Array = contexts[number][local] / corpus.shards[number].vectors.damping[local]
+    return stored
+
+
 class Probe:
     """Knows every row's term scores."""
 
+    _weighted: Array
     similarity: Array
     """The untrained term score of every row; 0 for the source itself and for deleted rows."""
 
@@ -39,15 +48,21 @@ class Probe:
         basis: Basis,
         contexts: Sequence[Array],
         term_weights: Array | None = None,
+        products: Array | None = None,
     ) -> None:
+        """A caller may have the `products` with every row already: plain, then any weighted."""
         self.source = source
-        self.context = basis.context(source.terms, source.frequencies)
+        self.context = _context(source, corpus, basis, contexts)
         """z_x."""
         self.features = np.concatenate([self.context, _ONE])
         """s, on which the weights depend."""
         self._corpus, self._contexts, self._term_weights = corpus, contexts, term_weights
-        self._postings = Postings(corpus, source)
-        self._score_terms()
+        if products is None:
+            self._postings = Postings(corpus, source)
+            self._score_terms()
+        else:
+            self.similarity, self._weighted = products[0], products[-1]
+        self.rule_out(self.similarity, 0)
 
     def _score_terms(self) -> None:
         source, postings, weights = self.source, self._postings, self._term_weights
@@ -59,7 +74,6 @@ class Probe:
         else:
             sums = postings.products(*self._weightings())
             self.similarity, self._weighted = sums[0], sums[-1]
-        self.rule_out(self.similarity, 0)
 
     def _weightings(self) -> list[Array]:
         """The plain one, and then any learned one."""
@@ -77,8 +91,8 @@ class Probe:
         """Make `similarity` exact at these rows."""
 
     def term_scores(self, rows: Array | None = None) -> Array:
-        """Under the term weights, for the given rows or else for all."""
-        return self._weighted.copy() if rows is None else self._weighted[rows]
+        """Under the term weights, for the given rows or else for all. Not to be changed."""
+        return self._weighted if rows is None else self._weighted[rows]
 
     @cached_property
     def leaders(self) -> Array:

@@ -1,12 +1,14 @@
 """A model laid over a corpus, ready to score every row for any source."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from clad_search.arrays import NO_ROWS, Array, distinct, largest, values_at
 from clad_search.corpus.shards import Corpus
+from clad_search.measures.block import Block
 from clad_search.measures.features import Features
 from clad_search.measures.model import Model, untrained_model
 from clad_search.measures.probe import Probe, is_pruned, probe_class
@@ -43,6 +45,21 @@ class Ranker:
         """Higher is closer. The source itself and deleted rows get minus infinity."""
         return self.score_probe(self.probe(source))
 
+    def scores_of_each(self, sources: Sequence[Source]) -> Iterator[Array]:
+        """`scores` for many stored documents, at about half the cost and equal but for rounding."""
+        weights, model = self._documents, self.model
+        weigh = partial(values_at, model.terms, weights.terms, default=1)
+        block = Block(
+            sources, self.corpus, model.basis, self.contexts, weigh if len(model.terms) else None
+        )
+        cells, features = self.features.near_block(block)
+        rows, spans = block.pairs(cells)[1], block.split(cells)
+        by_context = block.features @ weights.context @ self._all_targets
+        for probe, scores, span in zip(block.probes, by_context, spans, strict=True):
+            scores += probe.term_scores()
+            self._finish(probe, scores, rows[span], features[span])
+            yield self._reordered(probe, scores)
+
     def top_scores(self, source: Source, also: Array = NO_ROWS) -> Array:
         """Likewise, but on a large corpus only for the likeliest rows and those in `also`."""
         probe = self.probe(source, exact=False)
@@ -60,36 +77,53 @@ class Ranker:
         return np.concatenate([pool[largest(rough, SHORTLIST)], also])
 
     def score_probe(self, probe: Probe, shortlist: Array | None = None) -> Array:
-        scores = self.scores_before_reordering(probe, shortlist)
-        if self.model.reordering.form:
-            scores += self.model.reordering.bonuses(self.corpus, probe.source, scores)
-        return scores
+        return self._reordered(probe, self.scores_before_reordering(probe, shortlist))
 
     def scores_before_reordering(self, probe: Probe, shortlist: Array | None = None) -> Array:
         proposed, features = self.features.near(probe, NO_ROWS if shortlist is None else shortlist)
         if shortlist is None:
-            scores = probe.term_scores()
-            scores += self._context_scores(probe)
+            scores = self._context_scores(probe)
+            scores += probe.term_scores()
         else:
             rows = distinct(np.concatenate([shortlist, proposed]))
             scores = np.full(self.corpus.rows, -np.inf, np.float32)
             scores[rows] = probe.term_scores(rows) + self._context_scores(probe, rows)
+        self._finish(probe, scores, proposed, features)
+        return scores
+
+    def _finish(self, probe: Probe, scores: Array, proposed: Array, features: Array) -> None:
         scores[proposed] += self.weights_for(probe.source).near_scores(probe.features, features)
         probe.rule_out(scores, -np.inf)
+
+    def _reordered(self, probe: Probe, scores: Array) -> Array:
+        if self.model.reordering.form:
+            scores += self.model.reordering.bonuses(self.corpus, probe.source, scores)
         return scores
 
     def _context_scores(self, probe: Probe, rows: Array | None = None) -> Array:
         """s . M [z_y; t(y)], for the given rows or else for all."""
         size, targets = self.model.basis.size, self.features.targets
         pull = probe.features @ self.weights_for(probe.source).context
-        scores: Array = (targets if rows is None else targets.take(rows, axis=0)) @ pull[size:]
+        scores: Array
         if rows is None:
+            scores = pull[size:] @ self._targets_across
             for start, contexts in zip(self.corpus.offsets, self.contexts, strict=True):
                 scores[start : start + len(contexts)] += contexts @ pull[:size]
         else:
+            scores = targets.take(rows, axis=0) @ pull[size:]
             for number, span, local in self.corpus.by_shard(rows):
                 scores[span] += self.contexts[number].take(local, axis=0) @ pull[:size]
         return scores
+
+    @cached_property
+    def _targets_across(self) -> Array:
+        """A product with a few long rows is faster than with many short ones."""
+        return np.ascontiguousarray(self.features.targets.T)
+
+    @cached_property
+    def _all_targets(self) -> Array:
+        """A column [z_y; t(y)] for each row."""
+        return np.hstack([np.concatenate(self.contexts), self.features.targets]).T
 
     @cached_property
     def _favourites(self) -> tuple[Array, Array]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from clad_search.arrays import Array, hash_all, stable_hash
+from clad_search.arrays import NO_ROWS, Array, hash_all, stable_hash
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.segment import Segment
 from clad_search.corpus.shards import Corpus
@@ -28,8 +29,6 @@ class Source:
     idf: Array
     vector: Array
     """x, aligned with `terms`."""
-    body: Array
-    """The text's terms in reading order."""
     key: int = 0
     """What its clicks are filed under: positive for a document, negative for keywords, else 0."""
     row: int = NO_ROW
@@ -38,6 +37,23 @@ class Source:
     """The segment and row that hold its title, text and metadata; None for keywords."""
     words: str = ""
     """The keywords as typed."""
+    typed: Array | None = None
+    """Their terms, in that order."""
+
+    @cached_property
+    def body(self) -> Array:
+        """The text's terms in reading order."""
+        if self.document is None:
+            return NO_ROWS if self.typed is None else self.typed
+        return self.document[0].body(self.document[1])
+
+    @property
+    def length(self) -> int:
+        """Of `body`, without reading it."""
+        if self.document is None:
+            return len(self.body)
+        segment, row = self.document
+        return len(segment.tokens[row]) - int(segment.title_lengths[row])
 
     @property
     def is_keywords(self) -> bool:
@@ -55,21 +71,24 @@ class Source:
 def stored_source(corpus: Corpus, row: int) -> Source:
     shard, local = corpus.at(row)
     segment = shard.segment
-    span = slice(*segment.columns.starts[local : local + 2])
-    columns, frequencies = segment.columns.values[span], shard.vectors.frequencies[span]
+    span = segment.columns.span(local)
+    columns, frequencies = (
+        segment.columns.values[span].astype(np.intp),
+        shard.vectors.frequencies[span],
+    )
     terms = segment.terms[columns]
     holders = shard.holders.counts[columns] if len(corpus.shards) == 1 else corpus.holders(terms)
     idf = inverse_frequency(holders, corpus.size)
     vector = frequencies * idf / corpus.norms[row]
     key = int(segment.keys[local])
-    return Source(terms, frequencies, idf, vector, segment.body(local), key, row, (segment, local))
+    return Source(terms, frequencies, idf, vector, key, row, (segment, local))
 
 
 def text_source(corpus: Corpus, document: Document) -> Source:
     segment = analyze([document], corpus.analyzer)
     frequencies = weighted_frequencies(next(segment.chunks()), corpus.statistics.templates)
     idf, vector = _weigh(corpus, segment.terms, frequencies)
-    return Source(segment.terms, frequencies, idf, vector, segment.body(0), document=(segment, 0))
+    return Source(segment.terms, frequencies, idf, vector, document=(segment, 0))
 
 
 def keyword_source(corpus: Corpus, terms: Sequence[str], words: str = "") -> Source:
@@ -77,7 +96,7 @@ def keyword_source(corpus: Corpus, terms: Sequence[str], words: str = "") -> Sou
     hashes, counts = np.unique(body, return_counts=True)
     frequencies = sublinear(counts)
     idf, vector = _weigh(corpus, hashes, frequencies)
-    return Source(hashes, frequencies, idf, vector, body, keyword_key(terms), words=words)
+    return Source(hashes, frequencies, idf, vector, keyword_key(terms), words=words, typed=body)
 
 
 def keyword_key(terms: Sequence[str]) -> int:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, locate, spans
+from clad_search.arrays import NO_ROWS, Array, locate, spans
+from clad_search.corpus.postings import extents
 from clad_search.corpus.shards import Corpus, Shard
-from clad_search.corpus.vectors import out_of_range
-from clad_search.measures.kernels import add_postings, read_postings
 from clad_search.measures.source import Source
 
 K1, B = 1.2, 0.75
@@ -23,8 +22,13 @@ class _Found(NamedTuple):
     places: Array
     """Among the source's terms."""
     columns: Array
-    lengths: Array
-    """How many postings each has."""
+
+    def weighing(self, weights: Array) -> "_Found":
+        """Those whose weight is not 0."""
+        if np.count_nonzero(weights) == len(weights):
+            return self
+        wanted = weights[self.places].nonzero()[0]
+        return _Found(self.places[wanted], self.columns[wanted])
 
 
 class Postings:
@@ -38,8 +42,8 @@ class Postings:
     def lengths(self) -> Array:
         """How many postings each term has."""
         lengths = np.zeros(len(self._source.terms), np.int64)
-        for found in self._found:
-            lengths[found.places] += found.lengths
+        for shard, found in zip(self._corpus.shards, self._found, strict=True):
+            lengths[found.places] += shard.postings.lengths(found.columns)
         return lengths
 
     def products(self, *weightings: Array) -> list[Array]:
@@ -47,9 +51,8 @@ class Postings:
         scaled = self._scaled(weightings)
         sums = [np.zeros(self._corpus.rows, np.float32) for _ in scaled]
         for (start, shard), found in zip(self._corpus, self._found, strict=True):
-            places, lengths, rows, frequencies = _read(shard, found, scaled[0])
-            totals = [total[start:] for total in sums]
-            add_postings(totals, [weights[places] for weights in scaled], lengths, rows, frequencies)
+            places, columns = found.weighing(scaled[0])
+            shard.postings.add(columns, [w[places] for w in scaled], [s[start:] for s in sums])
         for total in sums:
             total *= self._corpus.scales
         return sums
@@ -59,7 +62,7 @@ class Postings:
         owners, places, frequencies = [NO_ROWS], [NO_ROWS], [np.empty(0, np.float32)]
         for number, span, local in self._corpus.by_shard(rows):
             shard, found = self._corpus.shards[number], self._found[number]
-            starts, lengths = _extents(shard.segment.columns, local)
+            starts, lengths = extents(shard.segment.columns, local)
             cells = spans(starts, lengths)
             columns = shard.segment.columns.values[cells]
             # Most of a row's terms are not the source's, and a sieve says so faster than a search.
@@ -87,7 +90,8 @@ class Postings:
         weights /= max(weights.sum(), 1e-9)
         sums = np.zeros(corpus.rows, np.float32)
         for (start, shard), found in zip(corpus, self._found, strict=True):
-            places, holding, rows, frequencies = _read(shard, found, weights)
+            places, columns = found.weighing(weights)
+            holding, rows, frequencies = shard.postings.read(columns)
             amounts = weights[places].repeat(holding)
             counts = np.where(frequencies > 1, np.exp(frequencies - 1), frequencies).clip(
                 _MIN_COUNT
@@ -109,22 +113,4 @@ def _find(shard: Shard, source: Source) -> _Found:
         columns, found = locate(shard.segment.terms, source.terms)
         places = found.nonzero()[0]
         columns = columns[places]
-    return _Found(places, columns, _extents(shard.vectors.postings, columns)[1])
-
-
-def _extents(table: Ragged, rows: Array) -> tuple[Array, Array]:
-    starts, ends = table.starts[rows], table.starts[1:][rows]
-    lengths = ends - starts
-    # One of the four is negative if any is.
-    if np.bitwise_or.reduce(starts | ends | lengths | len(table.values) - ends) < 0:
-        raise out_of_range()
-    return starts, lengths
-
-
-def _read(shard: Shard, found: _Found, weights: Array) -> tuple[Array, Array, Array, Array]:
-    """The terms of some weight, how many postings each has, and those rows and frequencies."""
-    places, columns, lengths = found
-    if np.count_nonzero(weights) < len(weights):
-        wanted = weights[places].nonzero()[0]
-        places, columns, lengths = places[wanted], columns[wanted], lengths[wanted]
-    return places, lengths, *read_postings(shard.vectors, columns, lengths)
+    return _Found(places, columns)

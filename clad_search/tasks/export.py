@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from clad_search.errors import CladError
+from clad_search.measures.probe import is_pruned
 from clad_search.measures.source import stored_source
 from clad_search.records import Hit
 from clad_search.store.snapshot import Snapshot
@@ -14,6 +15,7 @@ from clad_search.tasks.search import Search, SearchOptions
 from clad_search.tasks.workers import spread, worker_count
 
 _BATCH_ROWS = 500
+_SCORED_TOGETHER = 100
 
 
 def related_lists(
@@ -34,7 +36,15 @@ def related_lists(
 
 
 def _lists(search: Search, k: int, options: SearchOptions, rows: Sequence[int]) -> list[list[Hit]]:
-    return [search.hits([stored_source(search.corpus, row)], None, k, options) for row in rows]
+    sources = [stored_source(search.corpus, row) for row in rows]
+    if is_pruned(search.corpus) or options.get("unlike") or k <= 0:
+        return [search.hits([source], None, k, options) for source in sources]
+    lists = []
+    for start in range(0, len(sources), _SCORED_TOGETHER):
+        some = sources[start : start + _SCORED_TOGETHER]
+        for source, scores in zip(some, search.ranker(options).scores_of_each(some), strict=True):
+            lists.append(search.hits([source], None, k, options, scores))
+    return lists
 
 
 def _lists_elsewhere(

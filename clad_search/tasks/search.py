@@ -1,5 +1,6 @@
 """From sources to a clean list of hits."""
 
+import os
 import threading
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -66,7 +67,7 @@ class Search:
         self.snapshot, self.corpus = snapshot, snapshot.corpus
         self._filters = Filters(self.corpus)
         self._rules: dict[Path, tuple[int, Rules]] = {}
-        self._own_rules = snapshot.folder / RULES_FILE
+        self._own_rules = str(snapshot.folder / RULES_FILE)
         self._opening = threading.Lock()
         self._searcher: Searcher | None = None
         self._proposer = "engine" if snapshot.manifest.settings.engine in PROPOSING else "model"
@@ -78,6 +79,9 @@ class Search:
     @cached_property
     def live(self) -> Ranker:
         return Ranker(self.corpus, self.snapshot.model) if self.snapshot.model else self.untrained
+
+    def ranker(self, options: SearchOptions) -> Ranker:
+        return self.untrained if options.get("baseline") else self.live
 
     @property
     def text_index(self) -> "Searcher":
@@ -101,11 +105,19 @@ class Search:
         return keyword_source(self.corpus, terms, words), query
 
     def hits(
-        self, sources: Sequence[Source], words: str | None, k: int, options: SearchOptions
+        self,
+        sources: Sequence[Source],
+        words: str | None,
+        k: int,
+        options: SearchOptions,
+        scores: Array | None = None,
     ) -> list[Hit]:
-        """Results for the mean of `sources` and `words`. With `words`, each must match them."""
+        """Results for the mean of `sources` and `words`. With `words`, each must match them.
+
+        A caller that has every row's `scores` already can hand them over.
+        """
         _check(k, options)
-        ranker = self.untrained if options.get("baseline") else self.live
+        ranker = self.ranker(options)
         query = None
         if words is not None:
             typed, query = self.keywords(words)
@@ -117,7 +129,7 @@ class Search:
         mix = [(source, 1 / len(sources)) for source in sources]
         mix += [(self.stored(id), -UNLIKE_WEIGHT / len(unlike)) for id in unlike]
         for exact in (False, True) if self._may_prune(mix, k, options) else (True,):
-            hits, rows = self._ranked(ranker, mix, query, k, options, exact)
+            hits, rows = self._ranked(ranker, mix, query, k, options, exact, scores)
             if len(hits) == k:
                 break
         if options.get("snippets"):
@@ -149,19 +161,20 @@ class Search:
         k: int,
         options: SearchOptions,
         exact: bool,
+        scores: Array | None,
     ) -> tuple[list[Hit], list[int]]:
         """The hits, and their rows."""
         sources = [source for source, weight in mix if weight > 0]
         rules = self._rules_from(options.get("rules"))
         pins = [row for source in sources for row in rules.pin.get(source.row, ())] if rules else []
         if exact:
-            scores = mixed_scores(ranker, mix)
+            scores = mixed_scores(ranker, mix) if scores is None else scores
         else:
             scores = ranker.top_scores(sources[0], np.array(pins, np.int64))
         self._restrict(scores, mix, options, rules)
-        pinned = [row for row in dict.fromkeys(pins) if scores[row] > -np.inf]
-        pinned_scores = scores[pinned]
-        scores[pinned] = -np.inf
+        pinned = {row: scores[row] for row in pins if scores[row] > -np.inf}
+        for row in pinned:
+            scores[row] = -np.inf
 
         if query is None and not any(map(self._is_known, sources)):
             scores[:] = -np.inf
@@ -175,12 +188,11 @@ class Search:
                     break
         else:
             groups = self._best(scores, k, options)
-        scores[pinned] = pinned_scores
+        for row, score in pinned.items():
+            scores[row] = score
         groups = {row: [] for row in pinned} | groups
         rows = list(groups)[:k]
-        return [
-            self._hit(row, float(scores[row]), groups[row], row in pinned) for row in rows
-        ], rows
+        return [self._hit(row, scores.item(row), groups[row], row in pinned) for row in rows], rows
 
     def _is_known(self, source: Source) -> bool:
         """A text with no word of the corpus has no results, rather than arbitrary ones."""
@@ -195,8 +207,8 @@ class Search:
         for source, _ in mix:
             if source.row != NO_ROW:
                 scores[source.row] = -np.inf
-            if source.fingerprint and not options.get("duplicates"):
-                scores[self.corpus.rows_with_text(source.fingerprint)] = -np.inf
+            if not options.get("duplicates") and (fingerprint := source.fingerprint):
+                scores[self.corpus.rows_with_text(fingerprint)] = -np.inf
         if (only := options.get("only")) is not None:
             scores[~self._filters.with_ids(only)] = -np.inf
         if (paths := options.get("paths")) is not None:
@@ -211,7 +223,10 @@ class Search:
             scores[[target for row in rows for target in rules.block.get(row, ())]] = -np.inf
 
     def _rules_from(self, given: str | Path | None) -> Rules | None:
-        path = Path(given) if given else self._own_rules
+        # Most indexes have no rules, and this says so without the cost of an exception.
+        if not given and not os.access(self._own_rules, os.F_OK):
+            return None
+        path = Path(given or self._own_rules)
         try:
             stamp = path.stat().st_mtime_ns
         except OSError:
@@ -233,7 +248,9 @@ class Search:
     def _hit(self, row: int, score: float, copies: list[int], pinned: bool) -> Hit:
         shard, local = self.corpus.at(row)
         id, title = shard.segment.ids.text(local), shard.segment.titles.text(local)
-        return Hit(id, title, score, tuple(map(self.corpus.id_at, copies)), pinned)
+        return Hit(
+            id, title, score, tuple(map(self.corpus.id_at, copies)) if copies else (), pinned
+        )
 
 
 def mixed_scores(ranker: Ranker, mix: Mix) -> Array:

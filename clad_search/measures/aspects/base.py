@@ -1,12 +1,14 @@
 """To add an aspect, subclass `Aspect` and register a `clad_search.aspects` entry point."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from clad_search.arrays import NO_ROWS, Array, locate
 from clad_search.corpus.shards import Corpus
+from clad_search.measures.block import Block
 from clad_search.measures.graph import Clicks
 from clad_search.measures.probe import Probe
 
@@ -24,8 +26,6 @@ class Relation(NamedTuple):
         """Features that are 0 except at `rows`. A row given twice gets the sum; -1 is ignored."""
 
         def measure(near: Array) -> Array:
-            if not len(rows):
-                return np.zeros((len(near), values.shape[1]))
             places, found = locate(near, rows)
             # Rows that are not near go to a first row, which is dropped.
             width = values.shape[1]
@@ -59,9 +59,29 @@ class Aspect:
         return {}
 
     def relate(self, probe: Probe) -> Relation:
-        width = len(self.pair_features)
-        return Relation(NO_ROWS, lambda near: np.zeros((len(near), width), np.float32))
+        return self._unrelated
+
+    def relate_block(self, block: Block) -> Relation:
+        """`relate` for all of a block, in cells. To override it is only ever a matter of speed."""
+        relations = map(self.relate, block.probes)
+        found = {n: own for n, own in enumerate(relations) if own is not self._unrelated}
+        proposed = [relation.proposed for relation in found.values()]
+        owners = np.array(list(found), int).repeat(list(map(len, proposed)))
+
+        def measure(near: Array) -> Array:
+            features = self._unrelated.measure(near)
+            rows, spans = block.pairs(near)[1], block.split(near)
+            for owner, relation in found.items():
+                features[spans[owner]] = relation.measure(rows[spans[owner]])
+            return features
+
+        return Relation(block.cells(owners, np.concatenate([NO_ROWS, *proposed])), measure)
 
     def targets(self) -> Array:
         """A row for each row of the corpus, with a column for each target feature."""
         return np.zeros((self.corpus.rows, len(self.target_features)))
+
+    @cached_property
+    def _unrelated(self) -> Relation:
+        width = len(self.pair_features)
+        return Relation(NO_ROWS, lambda near: np.zeros((len(near), width), np.float32))

@@ -1,5 +1,7 @@
 """How long is the target, and is it as long as the source?"""
 
+from functools import cached_property
+from math import log
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,7 @@ import numpy as np
 from clad_search.arrays import NO_ROWS, Array
 from clad_search.corpus.shards import Corpus
 from clad_search.measures.aspects.base import Aspect, Relation
+from clad_search.measures.block import Block
 from clad_search.measures.probe import Probe
 
 _USUAL_PERCENTILES = 2, 98
@@ -28,19 +31,34 @@ class Length(Aspect):
         return {"shortest": shortest, "longest": longest}
 
     def relate(self, probe: Probe) -> Relation:
-        own = self._scaled(np.array(len(probe.source.body)))
+        own = self._scale(probe.source.length)
+        return Relation(NO_ROWS, lambda near: self._features(own, near))
+
+    def relate_block(self, block: Block) -> Relation:
+        own = np.array([self._scale(probe.source.length) for probe in block.probes])
 
         def measure(near: Array) -> Array:
-            features = np.full((len(near), 2), own, np.float32)
-            features[:, 1] = np.abs(self._scaled(self.corpus.lengths[near]) - own)
-            return features
+            owners, rows = block.pairs(near)
+            return self._features(own[owners], rows)
 
         return Relation(NO_ROWS, measure)
 
     def targets(self) -> Array:
-        return self._scaled(self.corpus.lengths)[:, None]
+        return self._scaled[:, None]
 
-    def _scaled(self, lengths: Array) -> Array:
-        usual = np.minimum(np.maximum(lengths, self.options["shortest"]), self.options["longest"])
+    def _features(self, own: float | Array, rows: Array) -> Array:
+        features = np.empty((len(rows), 2), np.float32)
+        features[:, 0] = own
+        features[:, 1] = np.abs(self._scaled[rows] - own)
+        return features
+
+    def _scale(self, length: int) -> float:
+        usual = min(max(length, self.options["shortest"]), self.options["longest"])
+        return log((1 + usual) / self.corpus.statistics.mean_length) / 2
+
+    @cached_property
+    def _scaled(self) -> Array:
+        """`_scale` of every row."""
+        usual = self.corpus.lengths.clip(self.options["shortest"], self.options["longest"])
         scaled: Array = np.log((1 + usual) / self.corpus.statistics.mean_length) / 2
         return scaled

@@ -8,6 +8,7 @@ import numpy as np
 from clad_search.arrays import NO_ROWS, Array
 from clad_search.corpus import names
 from clad_search.measures.aspects.base import Aspect, Relation
+from clad_search.measures.block import Block
 from clad_search.measures.probe import Probe
 from clad_search.measures.source import Source
 
@@ -21,19 +22,19 @@ class Mention(Aspect):
 
     def relate(self, probe: Probe) -> Relation:
         rows, facts = self._named_by(probe.source)
-        if not len(rows):
-            return super().relate(probe)
-        named = facts[:, names.FREE] * facts[:, names.SHARE]
-        features = np.empty((len(rows), len(self.pair_features)), np.float32)
-        features[:, :-1] = facts * named[:, None] * _SCALES
-        features[:, names.STRENGTH] = facts[:, names.STRENGTH]
-        features[:, names.SHARE] = facts[:, names.SHARE] - named
-        features[:, -1] = named / (1 + np.expm1(facts[:, names.POSITION]) / 20)
-        return Relation.sparse(rows, features)
+        return Relation.sparse(rows, _features(facts)) if len(rows) else super().relate(probe)
+
+    def relate_block(self, block: Block) -> Relation:
+        named, facts = zip(*(self._named_by(probe.source) for probe in block.probes), strict=True)
+        cells = block.cells(block.owners.repeat(list(map(len, named))), np.concatenate(named))
+        return Relation.sparse(cells, _features(np.concatenate(facts)))
 
     def _named_by(self, source: Source) -> tuple[Array, Array]:
         statistics = self.corpus.statistics
         is_settled = 0 <= source.row < statistics.rows
+        if is_settled and not self.corpus.recent_names:
+            targets, stored = statistics.mentions[source.row]
+            return targets.astype(np.int64), stored.astype(np.float32)
         found = [statistics.mentions[source.row]] if is_settled else []
         for table in (*([] if is_settled else [statistics.names]), *self.corpus.recent_names):
             positions = np.arange(len(source.body))
@@ -50,3 +51,13 @@ class Mention(Aspect):
 
 _SCALES = np.ones(names.SHORTENED + 1, np.float32)
 _SCALES[[names.COUNT, names.POSITION]] = 0.5, 0.2
+
+
+def _features(facts: Array) -> Array:
+    named = facts[:, names.FREE] * facts[:, names.SHARE]
+    features = np.empty((len(facts), len(Mention.pair_features)), np.float32)
+    features[:, :-1] = facts * named[:, None] * _SCALES
+    features[:, names.STRENGTH] = facts[:, names.STRENGTH]
+    features[:, names.SHARE] = facts[:, names.SHARE] - named
+    features[:, -1] = named / (1 + np.expm1(facts[:, names.POSITION]) / 20)
+    return features

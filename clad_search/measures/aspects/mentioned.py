@@ -19,14 +19,16 @@ class Mentioned(Aspect):
         statistics, row = self.corpus.statistics, probe.source.row
         if not 0 <= row < statistics.rows:
             return super().relate(probe)
-        span = slice(*statistics.mentioned_by.starts[row : row + 2])
+        span = statistics.mentioned_by.span(row)
         rows = statistics.mentioned_by.values[span]
         if not len(rows):
             return super().relate(probe)
         features = np.empty((len(rows), 2), np.float32)
         features[:, 1] = statistics.mentioned_strengths[span]
         features[:, 0] = features[:, 1] > 0
-        best = rows[largest(features[:, 1] * probe.similarity[rows], _PROPOSED)]
+        best = rows
+        if len(rows) > _PROPOSED:
+            best = rows[largest(features[:, 1] * probe.similarity[rows], _PROPOSED)]
         return Relation(best, Relation.sparse(rows, features).measure)
 
     def targets(self) -> Array:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from clad_search.arrays import Array, largest
+from clad_search.arrays import Array, Ragged, largest
 from clad_search.measures.aspects.base import Aspect, Relation
+from clad_search.measures.block import Block
 from clad_search.measures.probe import Probe
 
 _NEIGHBOURS = 20
@@ -15,25 +16,53 @@ class Neighbours(Aspect):
     pair_features = ("from_similar", "alongside")
 
     def relate(self, probe: Probe) -> Relation:
-        graph = self.clicks.graph
         nodes = self.clicks.nodes_of(probe.nearest)
         known = (nodes >= 0).nonzero()[0][:_NEIGHBOURS]
         closeness = probe.similarity[probe.nearest[known]] ** 4
-        closeness /= max(closeness.sum(), 1e-30)
-        inward, _ = self.clicks.arriving(self.clicks.node(probe.source.key), _NEIGHBOURS)
-        voters = np.concatenate([nodes[known], graph.sources.values[inward]])
-        weights = np.concatenate([closeness, np.full(len(inward), max(len(inward), 1) ** -0.5)])
+        voters, weights = nodes[known], closeness / max(np.add.reduce(closeness), 1e-30)
+        if len(node := self.clicks.node(probe.source.key)):
+            others, theirs, _ = self._alongside(node)
+            voters, weights = np.concatenate([voters, others]), np.concatenate([weights, theirs])
+        if not len(voters):
+            return super().relate(probe)
+        rows, votes, features, _ = self._votes(voters, weights, len(known))
+        return _relation(rows[largest(votes, _PROPOSED)], rows, features)
 
+    def relate_block(self, block: Block) -> Relation:
+        nodes = np.where(block.nearest < 0, -1, self.clicks.nodes_of(block.nearest))
+        owners, known = ((nodes >= 0) & ((nodes >= 0).cumsum(axis=1) <= _NEIGHBOURS)).nonzero()
+        closeness = block.similarity[owners, block.nearest[owners, known]] ** 4
+        weights = closeness / np.maximum(np.bincount(owners, closeness), 1e-30)[owners]
+        own = self.clicks.nodes_of(block.rows)
+        others, theirs, counts = self._alongside(own[own >= 0])
+        voters, weights = np.append(nodes[owners, known], others), np.append(weights, theirs)
+        owners = np.append(owners, block.owners[own >= 0].repeat(counts))
+
+        rows, votes, features, counts = self._votes(voters, weights, len(known))
+        cells = block.cells(owners := owners.repeat(counts), rows)
+        each = Ragged.grouped(owners, np.arange(len(owners)), len(block.rows))
+        best = [each[n][largest(votes[each[n]], _PROPOSED)] for n in range(len(each))]
+        return _relation(cells[np.concatenate(best)], cells, features)
+
+    def _alongside(self, nodes: Array) -> tuple[Array, Array, Array]:
+        """The nodes that lead to these, the weights of their votes, and how many each has."""
+        inward, counts = self.clicks.arriving(nodes, _NEIGHBOURS)
+        return self.clicks.graph.sources.values[inward], counts.repeat(counts) ** -0.5, counts
+
+    def _votes(self, voters: Array, weights: Array, similar: int) -> tuple[Array, ...]:
+        """The row, amount and features of each vote, and how many each voter casts.
+
+        The first `similar` voters resemble the source, and the rest lead to it.
+        """
+        graph = self.clicks.graph
         edges, counts = self.clicks.leaving(voters, _EDGES_EACH)
-        rows = self.clicks.rows[graph.targets.values[edges]]
         votes = (weights / np.sqrt(np.maximum(counts, 1))).repeat(counts) * graph.strengths[edges]
         features = np.zeros((len(edges), 2), np.float32)
-        split = counts[: len(known)].sum()
+        split = np.add.reduce(counts[:similar])
         features[:split, 0], features[split:, 1] = votes[:split], votes[split:]
-        summed = Relation.sparse(rows, features).measure
+        return self.clicks.rows[graph.targets.values[edges]], votes, features, counts
 
-        def measure(near: Array) -> Array:
-            damped: Array = np.log1p(30 * summed(near)) / 2
-            return damped
 
-        return Relation(rows[largest(votes, _PROPOSED)], measure)
+def _relation(proposed: Array, rows: Array, votes: Array) -> Relation:
+    summed = Relation.sparse(rows, votes).measure
+    return Relation(proposed, lambda near: np.log1p(30 * summed(near)) / 2)

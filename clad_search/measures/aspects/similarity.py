@@ -4,7 +4,9 @@ import numpy as np
 
 from clad_search.arrays import Array
 from clad_search.measures.aspects.base import Aspect, Relation
-from clad_search.measures.probe import Probe
+from clad_search.measures.probe import NEAREST, Probe
+
+_BY_RANK = np.arange(1, NEAREST + 2) ** -0.5
 
 
 class Similarity(Aspect):
@@ -15,11 +17,12 @@ class Similarity(Aspect):
 
         def measure(near: Array) -> Array:
             terms = probe.similarity[near]
-            features = np.ones((len(near), 6), np.float32)
+            features = np.empty((len(near), 6), np.float32)
+            features[:, 0] = 1
             features[:, 1] = terms
             features[:, 2] = np.sqrt(terms)
             features[:, 3] = terms / best_first[0] if len(best_first) else 0
-            features[:, 4] = (1 + (-best_first).searchsorted(-terms)) ** -0.5 * (terms > 0)
+            features[:, 4] = _BY_RANK[(-best_first).searchsorted(-terms)] * (terms > 0)
             features[:, 5] = probe.context_similarity(near)
             return features
 

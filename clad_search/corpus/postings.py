@@ -1,0 +1,95 @@
+"""Reading a segment's postings, and adding them up: the inner loop of term scoring.
+
+SciPy's compiled loop is five times as fast as NumPy's, but importing it takes as long as dozens of
+queries. So a process starts with NumPy, and changes over if it goes on. Both add in one order.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import count
+
+import numpy as np
+
+from clad_search.arrays import Array, Ragged, runs
+from clad_search.corpus.vectors import Vectors, out_of_range
+
+_CALLS_BEFORE_SCIPY = 20
+_calls = count()
+
+
+class PostingLists:
+    """Terms are given as the segment's columns, in rising order. Safe to share between threads."""
+
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors = vectors
+        self._starts, self._ends = vectors.postings.starts[:-1], vectors.postings.starts[1:]
+        self._is_checked = np.zeros(len(self._starts), bool)
+
+    def lengths(self, columns: Array) -> Array:
+        return extents(self._vectors.postings, columns)[1]
+
+    def read(self, columns: Array) -> tuple[Array, Array, Array]:
+        """How many postings each term has, and their rows and frequencies end to end."""
+        vectors = self._vectors
+        starts, lengths = extents(vectors.postings, columns)
+        stored = vectors.postings.values, vectors.posting_frequencies
+        rows, frequencies = runs(stored, starts, lengths)
+        if len(rows) and rows.view(np.uint32).max() >= len(vectors.norms):
+            raise out_of_range()
+        return lengths, rows, frequencies
+
+    def add(self, columns: Array, weightings: Sequence[Array], totals: Sequence[Array]) -> None:
+        """To each of `totals`, add `weight * frequency` by row, under its own weighting."""
+        if not len(columns):
+            return
+        columns, pairs = columns[::-1], zip(weightings, totals, strict=True)
+        if not (loop := _compiled_loop()):
+            lengths, rows, frequencies = self.read(columns)
+            for weights, total in pairs:
+                np.add.at(total, rows, weights[::-1].repeat(lengths) * frequencies)
+            return
+        bounds = self._bounds(columns)
+        stored = self._vectors.postings.values, self._vectors.posting_frequencies
+        for weights, total in pairs:
+            loop(len(total), len(bounds) - 1, bounds, *stored, weights[::-1].repeat(2), total)
+
+    def _bounds(self, falling: Array) -> Array:
+        """Each term's start and end. As they fall, the run from an end to the next start is empty.
+
+        The loop can therefore read the postings in place. It trusts them, so they are checked here.
+        """
+        if np.count_nonzero(is_checked := self._is_checked[falling]) < len(falling):
+            self.read(falling[~is_checked])
+            self._is_checked[falling] = True
+        bounds = np.empty(2 * len(falling), np.int32)
+        bounds[::2], bounds[1::2] = self._starts[falling], self._ends[falling]
+        if np.count_nonzero(bounds[1:-1:2] < bounds[2::2]):
+            raise out_of_range()
+        return bounds
+
+
+def extents(table: Ragged, rows: Array) -> tuple[Array, Array]:
+    """The starts and lengths of the given rows."""
+    starts, ends = table.starts[rows], table.starts[1:][rows]
+    lengths = ends - starts
+    # The result is negative if any of the four is.
+    if np.bitwise_or.reduce(starts | ends | lengths | len(table.values) - ends) < 0:
+        raise out_of_range()
+    return starts, lengths
+
+
+def _compiled_loop() -> Callable[..., None] | None:
+    is_worth_it = "scipy.sparse" in sys.modules or next(_calls) >= _CALLS_BEFORE_SCIPY
+    return _scipy_loop() if is_worth_it else None
+
+
+@cache
+def _scipy_loop() -> Callable[..., None] | None:
+    """It is private, as `csc_array @` would take twice as long. Should it move, NumPy serves."""
+    try:
+        from scipy.sparse._sparsetools import csc_matvec
+    except ImportError:
+        return None
+    loop: Callable[..., None] = csc_matvec
+    return loop

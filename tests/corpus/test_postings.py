@@ -1,0 +1,55 @@
+"""Postings are added up by NumPy at first, and by SciPy's compiled loop later."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from clad_search.arrays import Ragged
+from clad_search.corpus import postings
+from clad_search.corpus.analysis import analyze
+from clad_search.corpus.assembly import assemble
+from clad_search.errors import DamagedIndexError
+from clad_search.text.analyzer import Analyzer
+from tests.planted import two_sided
+
+VECTORS = assemble(Analyzer(), [analyze(two_sided(90), Analyzer())]).shards[0].vectors
+STARTS, ROWS = VECTORS.postings.starts, VECTORS.postings.values
+
+
+@pytest.fixture(params=["numpy", "scipy"])
+def either_loop(request, monkeypatch):
+    if request.param == "numpy":
+        monkeypatch.setattr(postings, "_compiled_loop", lambda: None)
+    else:
+        assert postings._compiled_loop(), "SciPy has moved its loop, so queries are slower"
+
+
+def added(vectors, columns):
+    weights = np.random.default_rng(0).random((2, len(columns)), np.float32)
+    totals = np.ones((2, len(vectors.norms)), np.float32)
+    postings.PostingLists(vectors).add(np.array(columns, int), list(weights), list(totals))
+    return weights, totals
+
+
+@pytest.mark.parametrize("columns", [[], [0], [3, 4, 5, 90], range(len(STARTS) - 1)])
+def test_the_sums_are_a_matrix_product(either_loop, columns):
+    matrix = csr_array((VECTORS.posting_frequencies, ROWS, STARTS)).toarray()
+    weights, totals = added(VECTORS, columns)
+    assert totals == pytest.approx(1 + weights @ matrix[list(columns)], rel=1e-5)
+
+
+@pytest.mark.parametrize("value", [-1, 2**30])
+@pytest.mark.parametrize("damaged", ["row", "start", "end"])
+def test_a_damaged_position_is_reported_and_never_followed(either_loop, damaged, value):
+    starts, rows = STARTS.copy(), ROWS.copy()
+    array, place = {"row": (rows, starts[7]), "start": (starts, 7), "end": (starts, 8)}[damaged]
+    array[place] = value
+    with pytest.raises(DamagedIndexError, match="--rebuild"):
+        added(replace(VECTORS, postings=Ragged(rows, starts)), [2, 7, 30])
+
+
+def test_the_compiled_loop_never_reads_between_terms_that_are_out_of_order():
+    with pytest.raises(DamagedIndexError):
+        added(VECTORS, [30, 2])
