@@ -30,8 +30,11 @@ def stable_hash(data: str | bytes) -> int:
 
 def hash_all(texts: Iterable[str | bytes]) -> Array:
     """`stable_hash` of each."""
-    raw = (text.encode("utf-8", "replace") if isinstance(text, str) else text for text in texts)
-    digests = b"".join([blake2b(data, digest_size=8).digest() for data in raw])
+    fresh, digests = blake2b(digest_size=8).copy, bytearray()
+    for text in texts:
+        state = fresh()
+        state.update(text.encode("utf-8", "replace") if isinstance(text, str) else text)
+        digests += state.digest()
     return as_hashes(np.frombuffer(digests, ">u8"))
 
 
@@ -85,6 +88,20 @@ class Locator:
         places[shared] = self._ordered[:-1].searchsorted(wanted[shared])
         return places, self._ordered.take(places) == wanted
 
+    def members(self, wanted: Array) -> Array:
+        """The places in `wanted` of those that are there. Quicker than a call if few are."""
+        if len(wanted) <= _BULK_LOOKUP:
+            return self(wanted)[1].nonzero()[0]
+        likely = self._sieve.take(wanted & (len(self._sieve) - 1)).nonzero()[0]
+        members: Array = likely[self(wanted.take(likely))[1]]
+        return members
+
+    @cached_property
+    def _sieve(self) -> Array:
+        sieve = np.zeros(1 << (8 * len(self._ordered)).bit_length(), bool)
+        sieve[self._ordered & (len(sieve) - 1)] = True
+        return sieve
+
     @cached_property
     def _table(self) -> Array:
         numbers = np.arange(len(self._ordered))
@@ -135,6 +152,24 @@ def distinct(values: Array) -> Array:
     is_first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
     return ordered[is_first]
+
+
+def numbered(hashes: Array) -> tuple[Array, Array, Array]:
+    """`np.unique` with an index and the inverse, for many repeats of well-mixed values."""
+    slots = hashes & ((1 << len(hashes).bit_length()) - 1 >> 1)
+    table = np.empty(len(hashes) + 1, np.int32)
+    table[slots] = np.arange(len(hashes), dtype=np.int32)
+    examples = table.take(slots).astype(np.intp)
+    # Only the values that lost their slot to another need sorting out.
+    lost = (hashes.take(examples) != hashes).nonzero()[0]
+    _, firsts, inverse = np.unique(hashes[lost], return_index=True, return_inverse=True)
+    examples[lost] = lost[firsts][inverse]
+    is_example = np.zeros(len(hashes), bool)
+    is_example[examples] = True
+    chosen = is_example.nonzero()[0]
+    chosen = chosen[hashes[chosen].argsort()]
+    table[chosen] = np.arange(len(chosen), dtype=np.int32)
+    return hashes[chosen], chosen, table.take(examples).astype(np.intp)
 
 
 def leading(values: Array, count: int, above: float = -np.inf) -> Array:
@@ -229,6 +264,22 @@ class Ragged:
     def slice(self, start: int, stop: int) -> "Ragged":
         starts = self.starts[start : stop + 1]
         return Ragged(self.values[starts[0] : starts[-1]], starts - starts[0])
+
+    def expand(self, table: "Ragged") -> "Ragged":
+        """Each value replaced by the row of `table` that it names. Quick if most rows hold one."""
+        counts, rows, starts = table.lengths, self.values, self.starts
+        if not counts.all():
+            kept = (counts > 0).take(rows).nonzero()[0]
+            rows, starts = rows.take(kept), kept.searchsorted(starts)
+        if not len(rows):
+            return Ragged(table.values[:0], starts)
+        values = table.values.take(table.starts[:-1], mode="clip").take(rows)
+        if len(longer := (counts > 1).take(rows).nonzero()[0]):
+            further = counts[rows[longer]] - 1
+            rest = table.values[spans(table.starts[rows[longer]] + 1, further)]
+            values = np.insert(values, (longer + 1).repeat(further), rest)
+            starts = starts + starts_of(further)[longer.searchsorted(starts)]
+        return Ragged(values, starts)
 
     def take(self, rows: Array) -> "Ragged":
         starts = self.starts[rows]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Freeze a small index of the current format for tests/test_compatibility.py."""
+"""Freeze small indexes of the current format for tests/test_compatibility.py."""
 
 import json
 import shutil
@@ -20,13 +20,13 @@ from clad_search.store.transaction import transaction  # noqa: E402
 from tests import planted  # noqa: E402
 
 
-def build() -> Index:
+def build(engine: str) -> Index:
     """A renamed file, a deleted row, a recent segment, every kind of event, and two models."""
     documents = [replace(d, id=f"{d.id}.md") for d in planted.two_sided(72, topics=3, styles=3)]
     ids = [document.id for document in documents]
     pages = {d.id: f"---\nshelf: {n % 5}\n---\n{d.text}" for n, d in enumerate(documents)}
     folder = planted.write_folder(Path("notes"), pages)
-    index = Index.build(folder, "index")
+    index = Index.build(folder, "index", engine=engine)
     clicks = planted.write_table(Path("clicks.csv"), planted.topical_clicks(documents, ids))
     reports = [index.train(clicks, algorithm="xing-diagonal")]
     index.rollback(0)  # So that the second model need not beat the first.
@@ -44,13 +44,10 @@ def build() -> Index:
     return index
 
 
-def main() -> None:
-    target = ROOT / "tests" / "frozen" / f"format-{FORMAT}"
-    if target.with_suffix(".json").exists():
-        sys.exit(f"Format {FORMAT} is frozen already, and must stay as it is.")
+def freeze(engine: str, target: Path) -> None:
     target.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-        index = build()
+        index = build(engine)
         index.add(Document("added", index.get("renamed.md").text[:200], "Added later"))
         with closing(ServedWriter(index.path)) as log:
             shown = (stable_hash("added"),)
@@ -62,6 +59,15 @@ def main() -> None:
         facts = {"documents": len(index), "clicks": index.info()["clicks"], "lists": lists}
         shutil.make_archive(str(target), "zip", "index")
     target.with_suffix(".json").write_text(json.dumps(facts, indent=1) + "\n")
+
+
+def main() -> None:
+    for engine, ending in (("whoosh", ""), ("tantivy", "-tantivy")):
+        target = ROOT / "tests" / "frozen" / f"format-{FORMAT}{ending}"
+        if target.with_suffix(".json").exists():
+            print(f"{target.name} is frozen already, and must stay as it is.", file=sys.stderr)
+        else:
+            freeze(engine, target)
 
 
 if __name__ == "__main__":

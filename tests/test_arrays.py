@@ -64,3 +64,24 @@ def test_ragged_rows(long):
     assert Ragged.join([rows.slice(2, 4), rows.slice(1, 2)]).texts() == ["é", "", long]
     grouped = Ragged.grouped(np.array([2, 0, 2]), np.array([7, 8, 9]), 4)
     assert [grouped[row].tolist() for row in range(4)] == [[8], [], [7, 9], []]
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 50, 70_000])
+def test_numbered_agrees_with_numpy(size):
+    rng = np.random.default_rng(size)
+    for pool in (rng.integers(-(2**63), 2**63 - 1, size // 3 + 1), np.arange(9) << 40):
+        hashes = rng.choice(pool, size)
+        values, examples, places = arrays.numbered(hashes)
+        assert np.array_equal(values, np.unique(hashes))
+        assert np.array_equal(hashes[examples], values)
+        assert np.array_equal(values[places], hashes)
+        members = arrays.Locator(np.sort(pool[::2])).members(hashes)
+        assert np.array_equal(members, np.flatnonzero(np.isin(hashes, pool[::2])))
+
+
+@pytest.mark.parametrize("table", [["", "a", "bcd", ""], ["", "", "", ""], ["w", "x", "y", "z"]])
+def test_expanding_spells_each_value_out(table):
+    rows = [[], [2, 0, 1, 2], [3], [], [2], [1, 1, 3], []]
+    ragged = Ragged(np.concatenate(rows).astype(int), arrays.starts_of(list(map(len, rows))))
+    expected = ["".join(table[value] for value in row) for row in rows]
+    assert ragged.expand(Ragged.of_text(table)).texts() == expected

@@ -11,13 +11,16 @@ from clad_search.store.manifest import FORMAT
 from tests.planted import topic_of, vocabulary
 
 FROZEN = Path(__file__).parent / "frozen"
+NAMES = [f"format-{n}{engine}" for n in range(1, FORMAT + 1) for engine in ("", "-tantivy")]
 
 
-@pytest.fixture(params=range(1, FORMAT + 1), ids="format {}".format)
+@pytest.fixture(params=NAMES)
 def frozen(request, tmp_path):
     """A new format fails here until scripts/freeze_index.py has been run for it."""
-    shutil.unpack_archive(FROZEN / f"format-{request.param}.zip", tmp_path / "index")
-    facts = json.loads((FROZEN / f"format-{request.param}.json").read_text())
+    if request.param.endswith("tantivy"):
+        pytest.importorskip("tantivy")
+    shutil.unpack_archive(FROZEN / f"{request.param}.zip", tmp_path / "index")
+    facts = json.loads((FROZEN / f"{request.param}.json").read_text())
     return Index.open(tmp_path / "index"), facts
 
 
@@ -30,6 +33,15 @@ def test_it_answers_as_it_did(frozen):
     assert index.search('"added later"')[0].id == "added"
     assert any("history" in hit.explanation.parts for hit in index.like("renamed.md", explain=True))
     assert len(index.like("added", 99, where={"shelf": 1})) == 15
+
+
+def test_its_text_index_finds_old_and_new_documents_alike(frozen):
+    index, _ = frozen
+    index.add(Document("new", "added sooner"))
+    assert {hit.id for hit in index.search("added")} == {"added", "new"}
+    assert [hit.id for hit in index.search("title:added")] == ["added"]
+    assert [hit.id for hit in index.search("soon*")] == ["new"]
+    assert index.check() == []
 
 
 def test_it_can_be_updated_rebuilt_retrained_and_rolled_back(frozen):

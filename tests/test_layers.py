@@ -25,7 +25,7 @@ LAYERS = [
     {"corpus"},
     {"documents"},
     {"text"},
-    {"arrays", "progress", "records", "errors"},
+    {"arrays", "progress", "records", "errors", "threads"},
 ]
 DEPTHS = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 

@@ -5,10 +5,11 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import PurePosixPath
+from typing import Any
 
 import numpy as np
 
-from clad_search.arrays import Array, Ragged, hash_all, starts_of
+from clad_search.arrays import Array, Ragged, hash_all, run_starts, starts_of
 from clad_search.corpus import tags
 from clad_search.corpus.lexicon import lexicon_of
 from clad_search.corpus.segment import ADDED, LISTED, Segment
@@ -33,9 +34,8 @@ def analyze(
     named_by_file = np.fromiter(map(_is_named_by_file, documents, origins), bool)
     words = split_texts([part for d in documents for part in (d.title, d.text)])
     terms, spellings, columns_of_words = lexicon_of(analyzer).look_up(words)
-    in_order = columns_of_words.take(words.texts.values)
-    starts = in_order.starts[words.texts.starts]
-    tokens, lengths = Ragged(in_order.values, starts[::2].copy()), np.diff(starts)
+    in_order = words.texts.expand(columns_of_words)
+    tokens, lengths = Ragged(in_order.values, in_order.starts[::2].copy()), in_order.lengths
 
     # In a script without spaces, one "word" is a whole sentence.
     text_lengths = np.maximum(words.texts.lengths, lengths)[1::2]
@@ -68,26 +68,38 @@ def analyze(
 
 def _compressed(documents: Sequence[Document]) -> Ragged:
     try:
-        from isal.isal_zlib import compress  # The same format, three times as fast.
+        from isal.isal_zlib import compress  # The same format, several times as fast.
+
+        level = 0  # Its quickest, where zlib's 0 would not compress at all.
     except ImportError:  # It has wheels for the common processors only.
         from zlib import compress
-    return Ragged.of_bytes([compress(d.text.encode("utf-8", "replace"), 1) for d in documents])
+
+        level = 1
+    return Ragged.of_bytes([compress(d.text.encode("utf-8", "replace"), level) for d in documents])
 
 
 def _count(tokens: Ragged, width: int) -> tuple[Ragged, Ragged]:
-    cells, counts = np.unique(tokens.owners * np.int64(width) + tokens.values, return_counts=True)
-    rows, columns = np.divmod(cells, max(width, 1))
-    starts = starts_of(np.bincount(rows, minlength=len(tokens)))
-    return Ragged(columns.astype(np.int32), starts), Ragged(counts.astype(np.int32), starts)
+    bits = width.bit_length()
+    kind: type[np.integer[Any]] = np.int32 if len(tokens) << bits < 2**31 else np.int64
+    firsts = np.arange(len(tokens) + 1, dtype=kind) << bits
+    cells = firsts[:-1].repeat(tokens.lengths) | tokens.values
+    cells.sort()
+    places = run_starts(cells)
+    counts = np.diff(places, append=len(cells)).astype(np.int32)
+    columns = (cells.take(places) & ((1 << bits) - 1)).astype(np.int32, copy=False)
+    starts = places.searchsorted(tokens.starts)
+    return Ragged(columns, starts), Ragged(counts, starts)
 
 
 def _tags(documents: Sequence[Document]) -> Ragged:
-    rows = [
-        sorted({tags.tag(*pair) for pair in tags.pairs(metadata)}) if metadata else []
-        for metadata in (tags.metadata_of(d.id, d.metadata) for d in documents)
-    ]
+    rows = [_tags_of(d) if d.metadata or "/" in d.id else [] for d in documents]
     values: Array = np.fromiter(chain.from_iterable(rows), np.int64)
     return Ragged(values, starts_of([len(row) for row in rows]))
+
+
+def _tags_of(document: Document) -> list[int]:
+    metadata = tags.metadata_of(document.id, document.metadata)
+    return sorted({tags.tag(*pair) for pair in tags.pairs(metadata)})
 
 
 def _details(document: Document) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from clad_search.arrays import NO_ROWS, Array, Ragged, locate, values_at
 from clad_search.corpus import basis as bases
 from clad_search.corpus.basis import Basis
 from clad_search.corpus.names import STRENGTH, Mentions, Names, Sightings, collect_names
-from clad_search.corpus.segment import Chunk, Segment, merge, select
+from clad_search.corpus.segment import Segment, merge, select
 from clad_search.corpus.shards import Corpus, Holders, Shard, Statistics, count_holders
 from clad_search.corpus.templates import find_templates
 from clad_search.corpus.vectors import UNSHARED_WEIGHT, inverse_frequency, vectorize
@@ -62,7 +63,8 @@ def assemble(analyzer: Analyzer, segments: Iterable[Segment], keep: Keep = in_me
     documents = sum(map(len, packed))
     tokens = sum(len(segment.tokens.values) for segment in packed)
     with ThreadPoolExecutor(1) as thread:
-        # Names need nothing from the vectors, and NumPy lets both run at once.
+        # NumPy lets these run during the search for templates, and names need no vectors.
+        thread.submit(import_module, "scipy.sparse")
         naming = thread.submit(_find_mentions, packed, analyzer)
         share = TEMPLATE_SAMPLE_TOKENS / max(tokens, 1)
         templates = find_templates([select(s, _sample(s.id_hashes, share)) for s in packed])
@@ -192,18 +194,17 @@ def _fit_basis(corpus: Corpus) -> Basis:
     return Basis.of(terms, directions * corpus.idf(terms)[:, None])
 
 
-def _sight(names: Names, chunk: Chunk) -> Sightings:
-    text = chunk.positions >= 0
-    return names.find(chunk.terms[text], chunk.owners[text], chunk.positions[text])
+def _sightings(names: Names, segment: Segment) -> Iterator[tuple[Sightings, Array]]:
+    """For each chunk, the names in its texts, and the lengths of its documents."""
+    begins = locate(names.beginnings, segment.terms)[1]
+    for chunk in segment.chunks():
+        possible = begins.take(chunk.tokens.values) & (chunk.positions >= 0)
+        yield names.find(chunk.terms, chunk.owners, chunk.positions, possible), chunk.tokens.lengths
 
 
 def _find_mentions(segments: Sequence[Segment], analyzer: Analyzer) -> tuple[Names, Mentions]:
     names = collect_names(segments, 0, analyzer)
-    seen = [
-        (_sight(names, chunk), chunk.tokens.lengths)
-        for segment in segments
-        for chunk in segment.chunks()
-    ]
+    seen = [part for segment in segments for part in _sightings(names, segment)]
     used = np.concatenate([NO_ROWS, *(sightings.names for sightings, _ in seen)])
     names = names.with_users(
         np.bincount(used, minlength=len(names.hashes)), sum(map(len, segments))

@@ -1,5 +1,6 @@
 """The context space: a few directions along which the corpus's vocabulary varies."""
 
+import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,16 @@ import numpy as np
 from clad_search.arrays import Array, Ragged, Sparse, locate, stable_hash, unit_rows
 from clad_search.corpus.segment import Segment
 from clad_search.corpus.vectors import StoredRows, Vectors, sparse_rows
+from clad_search.threads import in_threads
 
 DIRECTIONS = 128
 MAX_TERMS = 30_000
 _EXACT_UP_TO = 400
 _SPARE_DIRECTIONS = 16
 _PASSES = 3
+_ROWS_AT_ONCE = 4000
+_LIMITING = threading.Lock()
+"""Two builds at once could each restore the other's limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +51,15 @@ class Contexts:
 
 
 def project(segment: Segment, vectors: Vectors, basis: Basis) -> Contexts:
-    projected = _product(frequency_matrix(segment, vectors, basis.terms), basis.directions)
-    return Contexts(unit_rows(projected) * vectors.damping[:, None])
+    matrix = frequency_matrix(segment, vectors, basis.terms)
+    rows = np.empty((len(segment), basis.size), np.float32)
+
+    def fill(start: int) -> None:
+        span = slice(start, start + _ROWS_AT_ONCE)
+        rows[span] = unit_rows(matrix[span] @ basis.directions) * vectors.damping[span, None]
+
+    in_threads(fill, range(0, len(rows), _ROWS_AT_ONCE))
+    return Contexts(rows)
 
 
 def frequency_matrix(
@@ -76,11 +88,15 @@ def principal_directions(matrix: Sparse, count: int = DIRECTIONS) -> Array:
 
 def _randomized(matrix: Sparse, count: int) -> Array:
     """Halko, Martinsson and Tropp's method. Importing scikit-learn's would take longer."""
+    from threadpoolctl import threadpool_limits
+
     across = matrix.T.tocsr()
     shape = matrix.shape[1], count + _SPARE_DIRECTIONS
     right = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(_PASSES):
-        right = _orthonormal(_product(across, _orthonormal(_product(matrix, right))))
+    # BLAS's threads spin after each call, on the core that the next sparse product needs.
+    with _LIMITING, threadpool_limits(1, "blas"):
+        for _ in range(_PASSES):
+            right = _orthonormal(_product(across, _orthonormal(_product(matrix, right))))
     return right[:, :count]
 
 
@@ -94,7 +110,4 @@ def _orthonormal(columns: Array) -> Array:
 
 def _product(sparse: Sparse, dense: Array) -> Array:
     """SciPy's product uses one core, so each half of the columns gets a thread."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor() as threads:
-        return np.hstack(list(threads.map(sparse.dot, np.array_split(dense, 2, axis=1))))
+    return np.hstack(in_threads(sparse.dot, np.array_split(dense, 2, axis=1)))

@@ -2,7 +2,6 @@
 
 import threading
 from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 
@@ -51,9 +50,8 @@ class Lexicon:
         entries[is_known] = self._entries[places[is_known]]
         entries[new] = len(self._terms) + np.arange(len(new))
         if len(new):
-            found = self._analyzer.terms_of_each(words.spellings(new))
-            spelled = list(map(str.encode, chain.from_iterable(found)))
-            terms = Ragged(hash_all(spelled), starts_of(list(map(len, found))))
+            spelled, counts = self._analyzer.terms_of_each(words.spellings(new))
+            terms = Ragged(hash_all(spelled), starts_of(counts))
             at = self._words.searchsorted(words.hashes[new])
             self._terms, self._spellings, self._words, self._entries = (
                 self._terms + terms,

@@ -31,6 +31,8 @@ STRENGTH, COUNT, POSITION, PLACE, FREE, RARITY, SHARE, LONG, OWN, SHORTENED = ra
 """The columns of `Mentions.facts`; see `Names.resolve`."""
 
 _QUALIFIER = re.compile(r" ?\([^()]*\)$| [|–—·-] .*|[,:] .*")
+_PUNCTUATION = re.compile(r"[(|–—·,:.-]")
+"""A title with none has no short form."""
 _HAS_A_WORD = re.compile(r"[^\W\d_]{2}")
 _DOTTED = re.compile(r"(?:[^\W\d]\w*(?:\.|::))+([^\W\d]\w*)")
 
@@ -72,21 +74,27 @@ class Names:
     shortened: Array
     """For each bearer, whether this is less than its whole title."""
 
-    def find(self, terms: Array, texts: Array, positions: Array) -> Sightings:
-        """Search texts laid end to end. Each term comes with its text's number and its position."""
-        starts, hashes = np.arange(len(terms)), terms
+    def find(
+        self, terms: Array, texts: Array, positions: Array, begins: Array | None = None
+    ) -> Sightings:
+        """Search texts laid end to end. Each term comes with its text's number and its position.
+
+        A caller that knows which terms may begin a name can say so in `begins`.
+        """
         among_beginnings, among_names = self._locators
-        found = [(NO_ROWS, NO_ROWS)]
+        starts = among_beginnings.members(terms) if begins is None else begins.nonzero()[0]
+        hashes, found = terms.take(starts), [(NO_ROWS, NO_ROWS)]
         for length in range(1, MAX_NAME_TERMS + 1):
-            begun = among_beginnings(hashes)[1]
-            starts, hashes = starts[begun], hashes[begun]
             if not len(starts):
                 break
-            names, whole = among_names(hashes)
-            found.append((starts[whole], names[whole]))
-            following = np.minimum(starts + length, len(terms) - 1)
-            goes_on = positions[following] == positions[starts] + length
-            starts, hashes = starts[goes_on], extend_hash(hashes, terms[following])[goes_on]
+            whole = among_names.members(hashes)
+            found.append((starts[whole], among_names(hashes[whole])[0]))
+            hashes = extend_hash(hashes, terms.take(starts + length, mode="clip"))
+            begun = among_beginnings.members(hashes)
+            # A name cannot run on into the next text.
+            last = positions.take(starts[begun] + length, mode="clip")
+            begun = begun[last == positions[starts[begun]] + length]
+            starts, hashes = starts[begun], hashes[begun]
         starts, names = (np.concatenate(column[::-1]) for column in zip(*found, strict=True))
         order = starts.argsort(kind="stable")  # In reading order, the longest first.
         starts, names = starts[order], names[order]
@@ -189,5 +197,7 @@ def _variants(segment: Segment, analyzer: Analyzer) -> Iterator[tuple[Array, Rag
 
 def _short_form(title: str) -> str:
     """As "Mercury" is of "Mercury (planet)", or "norm" of "linalg.norm"."""
+    if not _PUNCTUATION.search(title):
+        return title
     dotted = _DOTTED.fullmatch(title)
     return dotted[1] if dotted else _QUALIFIER.sub("", title)

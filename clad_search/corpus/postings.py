@@ -88,8 +88,7 @@ def _compiled_loop() -> Callable[..., None] | None:
 def _scipy_loop() -> Callable[..., None] | None:
     """It is private, as `csc_array @` would take twice as long. Should it move, NumPy serves."""
     try:
-        from scipy.sparse._sparsetools import csc_matvec
+        from scipy.sparse import _sparsetools
     except ImportError:
         return None
-    loop: Callable[..., None] = csc_matvec
-    return loop
+    return getattr(_sparsetools, "csc_matvec", None)

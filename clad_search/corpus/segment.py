@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from clad_search.arrays import Array, Ragged, locate
+from clad_search.arrays import Array, Ragged, numbered, starts_of
 from clad_search.records import Document
+from clad_search.threads import in_threads
 
 ADDED, LISTED = 0, 1
 """The origins of documents given to `add`, and of those in a JSON Lines file or a list."""
 
-CHUNK_TOKENS = 1_000_000
+CHUNK_TOKENS = 200_000
 """Whole-segment passes work on this many tokens at a time, which bounds their temporaries."""
 
 
@@ -90,17 +91,21 @@ class Chunk:
     def __init__(self, segment: Segment, start: int, stop: int) -> None:
         self.segment, self.rows = segment, slice(start, stop)
         self.tokens = segment.tokens.slice(start, stop)
-        self.owners = self.tokens.owners
+
+    @cached_property
+    def owners(self) -> Array:
+        return self.tokens.owners
 
     @cached_property
     def terms(self) -> Array:
-        return self.segment.terms[self.tokens.values]
+        return self.segment.terms.take(self.tokens.values)
 
     @cached_property
     def positions(self) -> Array:
         """Counted from the start of the text, so negative in the title."""
         text_starts = self.tokens.starts[:-1] + self.segment.title_lengths[self.rows]
-        positions: Array = np.arange(len(self.owners)) - text_starts[self.owners]
+        positions: Array = np.arange(len(self.owners), dtype=np.int32)
+        positions -= text_starts.astype(np.int32).repeat(self.tokens.lengths)
         return positions
 
 
@@ -126,16 +131,27 @@ def select(segment: Segment, rows: Array) -> Segment:
 def merge(segments: Sequence[Segment]) -> Segment:
     if len(segments) == 1:
         return segments[0]
-    terms, firsts = np.unique(np.concatenate([s.terms for s in segments]), return_index=True)
-    words = Ragged.join([segment.words for segment in segments]).take(firsts)
-    parts = [_per_document(_renumbered(s, locate(terms, s.terms)[0])) for s in segments]
-    joined: dict[str, Any] = {
-        name: (Ragged.join if isinstance(column, Ragged) else np.concatenate)(
-            [part[name] for part in parts]
-        )
-        for name, column in parts[0].items()
-    }
-    return Segment(terms, words, embedder=segments[0].embedder, **joined)
+    terms, examples, places = numbered(np.concatenate([s.terms for s in segments]))
+    new_columns = np.split(
+        places.astype(np.int32), starts_of([len(s.terms) for s in segments])[1:-1]
+    )
+
+    def joined(name: str) -> Array | Ragged:
+        parts = [getattr(segment, name) for segment in segments]
+        if not isinstance(parts[0], Ragged):
+            return np.concatenate(parts)
+        if name not in ("tokens", "columns"):
+            return Ragged.join(parts)
+        bounds = starts_of([len(part.values) for part in parts])
+        values = np.empty(bounds[-1], np.int32)
+        for part, new, own in zip(parts, new_columns, np.split(values, bounds[1:-1]), strict=True):
+            own[:] = new.take(part.values)
+        return Ragged(values, starts_of(np.concatenate([part.lengths for part in parts])))
+
+    names = ["words", *_per_document(segments[0])]
+    columns: dict[str, Any] = dict(zip(names, in_threads(joined, names), strict=True))
+    words = columns.pop("words").take(examples)
+    return Segment(terms, words, embedder=segments[0].embedder, **columns)
 
 
 def _per_document(segment: Segment) -> dict[str, Any]:

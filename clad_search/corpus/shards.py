@@ -8,7 +8,16 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, Sparse, locate, stable_hash, values_at
+from clad_search.arrays import (
+    NO_ROWS,
+    Array,
+    Ragged,
+    Sparse,
+    distinct,
+    locate,
+    stable_hash,
+    values_at,
+)
 from clad_search.corpus.basis import Basis, Contexts, frequency_matrix, project
 from clad_search.corpus.names import Mentions, Names
 from clad_search.corpus.postings import PostingLists
@@ -213,7 +222,7 @@ class Corpus:
 
     def common_terms(self, count: int) -> Array:
         """The most widespread terms that at least two documents have, sorted by hash."""
-        terms = np.unique(self.column(lambda shard: shard.segment.terms))
+        terms = distinct(self.column(lambda shard: shard.segment.terms))
         holders = self.holders(terms)
         chosen = np.argsort(-holders, kind="stable")[:count]
         return np.sort(terms[chosen[holders[chosen] > 1]])

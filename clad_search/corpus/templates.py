@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, distinct, extend_hash, locate, starts_of
+from clad_search.arrays import NO_ROWS, Array, Locator, Ragged, distinct, extend_hash, starts_of
 from clad_search.corpus.segment import Chunk, Segment
+from clad_search.threads import in_threads
 
 PASSAGE_TERMS = 24
 FRAGMENT_TERMS = 4
@@ -25,7 +26,7 @@ _MULTIPLIERS = np.arange(1, 24, 2, dtype=np.uint32) * np.uint32(0x85EBCA6B)
 
 def find_templates(sample: Sequence[Segment]) -> Array:
     """The sorted hashes of the passages and fragments in `sample`. Exact copies count once."""
-    return distinct(np.concatenate([_repeated_passages(sample), *_form_fragments(sample)]))
+    return distinct(np.concatenate(in_threads(lambda find: find(sample), [_passages, _forms])))
 
 
 def in_template(chunk: Chunk, templates: Array) -> Array:
@@ -40,7 +41,7 @@ def in_template(chunk: Chunk, templates: Array) -> Array:
     return covered
 
 
-def _repeated_passages(sample: Sequence[Segment]) -> Array:
+def _passages(sample: Sequence[Segment]) -> Array:
     # One sort does all the counting: a passage in the high bits, and its holder in the low.
     sightings = [NO_ROWS]
     for chunk in (chunk for segment in sample for chunk in segment.chunks()):
@@ -50,6 +51,10 @@ def _repeated_passages(sample: Sequence[Segment]) -> Array:
     passages = distinct(np.concatenate(sightings)) >> _HOLDER_BITS
     later = passages[MIN_DOCUMENTS - 1 :]
     return distinct(later[later == passages[: len(later)]])
+
+
+def _forms(sample: Sequence[Segment]) -> Array:
+    return np.concatenate([NO_ROWS, *_form_fragments(sample)])
 
 
 def _form_fragments(sample: Sequence[Segment]) -> Iterator[Array]:
@@ -87,7 +92,7 @@ def _fragments_by_text(sample: Sequence[Segment]) -> Ragged:
 
 def _covered(chunk: Chunk, templates: Array, terms: int) -> Array:
     starts, hashes = _runs(chunk, terms)
-    starts = starts[locate(templates, hashes)[1]]
+    starts = starts[Locator(templates).members(hashes)]
     edges = np.zeros(len(chunk.owners) + 1, np.int32)
     edges[starts] += 1
     edges[starts + terms] -= 1

@@ -13,6 +13,7 @@ from clad_search.corpus import copies
 from clad_search.corpus.segment import Chunk, Segment
 from clad_search.corpus.templates import TEMPLATE_WEIGHT, in_template
 from clad_search.errors import DamagedIndexError
+from clad_search.threads import in_threads
 
 TITLE_WEIGHT = 3.0
 FILE_NAME_WEIGHT = 0.3
@@ -129,7 +130,9 @@ def vectorize(
 
     `typical` stands for the rest of the corpus; None means that this segment does.
     """
-    parts = [(weighted_frequencies(c, templates), copies.sketches(c)) for c in segment.chunks()]
+    parts = in_threads(
+        lambda c: (weighted_frequencies(c, templates), copies.sketches(c)), segment.chunks()
+    )
     frequencies, sketches = (np.concatenate(column) for column in zip(*parts, strict=True))
     width = len(segment.terms)
     idf = inverse_frequency(holders, documents)
@@ -147,7 +150,9 @@ def vectorize(
     inverted = sparse_rows(frequencies, segment.columns, width).tocsc()
     return Vectors(
         frequencies=frequencies,
-        postings=Ragged(inverted.indices.astype(np.int32), inverted.indptr.astype(np.int32)),
+        postings=Ragged(
+            inverted.indices.astype(np.int32, copy=False), inverted.indptr.astype(np.int32)
+        ),
         posting_frequencies=inverted.data,
         norms=np.maximum(norms, 1e-6).astype(np.float32),
         shares=shares.astype(np.float32),

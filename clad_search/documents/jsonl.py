@@ -18,6 +18,7 @@ from clad_search.records import Document
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SCALARS = (str, int, float)
 _SHAPE = 'Write one object a line, like {"id": "a", "title": "...", "text": "..."}.'
 _ARRAY_FIX = "Write one object a line instead, as `jq -c '.[]'` does."
 
@@ -28,7 +29,13 @@ def _finite(number: str) -> float | None:
 
 
 # pandas and Python write NaN for a missing value, though JSON has no such thing.
-_parse = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, strict=False).decode
+_DECODER = json.JSONDecoder(parse_constant=_finite, parse_float=_finite, strict=False)
+
+
+def _parse(line: str) -> Any:
+    """`decode` would search the line for white space, which has been stripped."""
+    value, end = _DECODER.raw_decode(line)
+    return value if end == len(line) else _DECODER.decode(line)
 
 
 def read_jsonl(path: Path) -> Iterator[Document]:
@@ -83,12 +90,12 @@ def _document(line: str) -> Document:
     id = record.pop("id")
     if isinstance(id, float) and id.is_integer():
         id = int(id)
-    if type(id) not in (str, int, float) or not str(id).strip():
+    if type(id) not in _SCALARS or not str(id).strip():
         raise _MalformedLineError(
             f'"id" is {json.dumps(id)[:40]}. Give every document a string or a number as its id.'
         )
     text, title = _pop_text(record, "text"), _pop_text(record, "title")
-    links = tuple(record.pop("links")) if _is_strings(record.get("links")) else ()
+    links = tuple(record.pop("links")) if record and _is_strings(record.get("links")) else ()
     return Document(str(id), text, title, record, links)
 
 
@@ -116,7 +123,7 @@ def _pop_text(record: dict[str, Any], key: str) -> str:
     value = record.pop(key, None)
     if value is None:
         return ""
-    if type(value) in (str, int, float):
+    if type(value) in _SCALARS:
         text = str(value)
         return tidy(text) if "\x1b" in text or "\x00" in text else text
     if _is_strings(value):

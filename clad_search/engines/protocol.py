@@ -1,8 +1,9 @@
 """What a text index must do. It only proposes candidates; scores always come from the model."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from clad_search.records import Document
 from clad_search.text.query import Query
@@ -93,6 +94,21 @@ class Engine(Protocol):
         ...
 
     def open(self, folder: Path) -> Searcher | ForeignSearcher: ...
+
+
+Line: TypeAlias = tuple[int, str, str]
+"""A key, and the terms of the title and of the text, with one or more spaces between them."""
+
+
+@runtime_checkable
+class Streaming(Protocol):
+    """An engine with threads of its own, which can index while the documents are being read."""
+
+    def stream_lines(
+        self, folder: Path, jobs: int
+    ) -> AbstractContextManager[Callable[[Iterable[Line]], None]]:
+        """`write` from nothing. Gives the function that adds; the end of the block commits."""
+        ...
 
 
 @runtime_checkable

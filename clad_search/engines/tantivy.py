@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from math import log1p
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias, cast
@@ -15,15 +16,15 @@ from tantivy import Occur
 from tantivy import Query as Native
 
 from clad_search.engines.files import is_panic, link_or_copy, reporting_damage
-from clad_search.engines.protocol import Batch, Change, Searcher
+from clad_search.engines.protocol import Change, Line, Searcher
 from clad_search.errors import CladError
 from clad_search.text.query import Group, Prefix, Query
 
 MIN_DOCUMENTS_PER_WORKER = 1000
-"""Less work than this does not pay for starting a process, or for another segment."""
+"""Less work than this does not pay for another thread and its segment."""
 
-_BOTH = "both"
-"""Title and text as one field, without positions. BM25 of a plain term is taken over it."""
+_FIELDS = ("title", "text")
+"""An index begun in format 1 also has `id` and `both`, which are no longer written or read."""
 
 _SIZES = "sizes.json"
 """Our addition: tantivy takes some missing files for empty ones."""
@@ -32,31 +33,22 @@ _READER_LOCK = ".tantivy-meta.lock"
 _MAX_THREADS = 8
 _HEAP_BYTES_PER_THREAD = 128_000_000
 _SCORED_COMPLETIONS = 32
+_TITLE_SCORE = 1.57
+"""BM25 of three uses in an average text, which is what the ranker counts a title's word as."""
 
-_Row: TypeAlias = tuple[int, str, str, str]
+_Add: TypeAlias = Callable[[Iterable[Line]], None]
 
 
 class TantivyEngine:
     def write(self, folder: Path, change: Change) -> None:
-        if change.previous is None:
-            with _reporting_failure(folder):
-                index = tantivy.Index(_schema(), str(folder), reuse=False)
-        else:
-            with reporting_damage(change.previous):
-                for name in _intact_files(change.previous):
-                    # Only the JSON files are ever written again.
-                    share = shutil.copyfile if name.endswith(".json") else link_or_copy
-                    share(change.previous / name, folder / name)
-                index = tantivy.Index.open(str(folder))
-        with _reporting_failure(folder):
-            index.config_reader("manual")
-            _apply(index, change)
-        sizes = {
-            path.name: path.stat().st_size
-            for path in sorted(folder.iterdir())
-            if path.suffix != ".lock"
-        }
-        (folder / _SIZES).write_text(json.dumps(sizes), encoding="utf-8")
+        jobs = min(change.jobs, sum(map(len, change.added)) // MIN_DOCUMENTS_PER_WORKER)
+        with _writing(folder, change.previous, change.removed, jobs) as add:
+            for batch in change.added:
+                add((int(key), " ".join(title), " ".join(text)) for key, _, title, text in batch)
+                change.advance(len(batch))
+
+    def stream_lines(self, folder: Path, jobs: int) -> AbstractContextManager[_Add]:
+        return _writing(folder, None, (), jobs)
 
     def open(self, folder: Path) -> Searcher:
         return TantivySearcher(folder)
@@ -79,7 +71,7 @@ class TantivySearcher:
         self, terms: Mapping[str, float], limit: int, allowed: Collection[int] | None
     ) -> list[int]:
         weighted = [
-            Native.boost_query(self._term(_BOTH, term), weight)
+            Native.boost_query(self._term(_FIELDS, term), weight)
             for term, weight in terms.items()
             if weight > 0
         ]
@@ -129,22 +121,38 @@ class TantivySearcher:
             if not query.must and not query.should:
                 clauses.append((Occur.Must, Native.const_score_query(Native.all_query(), 0.0)))
             return Native.boolean_query(clauses)
+        fields = (query.field,) if query.field else _FIELDS
         if isinstance(query, Prefix):
-            return self._prefix(query.field or _BOTH, query.start)
+            return self._prefix(fields, query.start)
         if len(query.terms) == 1:
-            return self._term(query.field or _BOTH, query.terms[0])
-        fields = (query.field,) if query.field else ("title", "text")
+            return self._term(fields, query.terms[0])
         return _any_of([Native.phrase_query(self._schema, name, [*query.terms]) for name in fields])
 
-    def _term(self, field: str, term: str) -> Native:
-        return Native.term_query(self._schema, field, term, index_option="freq")
+    def _term(self, fields: Sequence[str], term: str) -> Native:
+        """Over both fields, a word in the title adds a fixed multiple of its idf.
 
-    def _prefix(self, field: str, start: str) -> Native:
+        Its own BM25 would make any word seem rare, and any title long where most have none.
+        """
+        queries = [Native.term_query(self._schema, f, term, index_option="freq") for f in fields]
+        if len(queries) == 1:
+            return queries[0]
+        (title, text), holders = queries, [self._searcher.doc_freq(f, term) for f in fields]
+        if not holders[0]:
+            return text
+        others = max(self._searcher.num_docs - max(holders), 0)
+        idf = log1p((others + 0.5) / (max(holders) + 0.5))
+        return _any_of([Native.const_score_query(title, _TITLE_SCORE * idf), text])
+
+    def _prefix(self, fields: Sequence[str], start: str) -> Native:
         """Every completion matches, but a pattern has no BM25, so the commonest add theirs."""
         pattern = "".join(f"\\x{{{ord(character):x}}}" for character in start) + ".*"
-        every = Native.const_score_query(Native.regex_query(self._schema, field, pattern), 0.0)
-        common = self._searcher.terms_with_prefix(field, start, limit=_SCORED_COMPLETIONS)
-        return _any_of([every, *(self._term(field, term) for term, _ in common)])
+        every = _any_of([Native.regex_query(self._schema, field, pattern) for field in fields])
+        holders: Counter[str] = Counter()
+        for field in fields:
+            found = self._searcher.terms_with_prefix(field, start, limit=_SCORED_COMPLETIONS)
+            holders.update(dict(found))
+        common = [self._term(fields, term) for term, _ in holders.most_common(_SCORED_COMPLETIONS)]
+        return _any_of([Native.const_score_query(every, 0.0), *common])
 
 
 def _any_of(queries: Sequence[Native]) -> Native:
@@ -154,58 +162,57 @@ def _any_of(queries: Sequence[Native]) -> Native:
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
     builder.add_integer_field("key", indexed=True, fast=True)
-    builder.add_text_field("id", stored=True, tokenizer_name="raw", index_option="basic")
     # Unlike the default tokeniser, this one leaves terms as they are and drops no long ones.
-    for name, option in (("title", "position"), ("text", "position"), (_BOTH, "freq")):
-        builder.add_text_field(name, tokenizer_name="whitespace", index_option=option)
+    for name in _FIELDS:
+        builder.add_text_field(name, tokenizer_name="whitespace", index_option="position")
     return builder.build()
 
 
-def _apply(index: tantivy.Index, change: Change) -> None:
-    total = sum(map(len, change.added))
-    workers = max(min(change.jobs, total // MIN_DOCUMENTS_PER_WORKER), 1)
-    threads = min(workers, _MAX_THREADS)
-    writer = index.writer(threads * _HEAP_BYTES_PER_THREAD, threads)
-    try:
-        if len(change.removed):
-            keys = Native.term_set_query(index.schema, "key", list(map(int, change.removed)))
-            writer.delete_documents_by_query(keys)
-        for rows in _read(change.added, workers):
-            for key, name, title, text in rows:
+@contextmanager
+def _writing(
+    folder: Path, previous: Path | None, removed: Collection[int], jobs: int
+) -> Iterator[_Add]:
+    index, threads = _start(folder, previous), min(max(jobs, 1), _MAX_THREADS)
+    with _reporting_failure(folder):
+        index.config_reader("manual")
+        writer = index.writer(threads * _HEAP_BYTES_PER_THREAD, threads)
+
+    def add(lines: Iterable[Line]) -> None:
+        with _reporting_failure(folder):
+            for key, title, text in lines:
                 document = tantivy.Document()
                 document.add_integer("key", key)
-                document.add_text("id", name)
                 document.add_text("title", title)
                 document.add_text("text", text)
-                document.add_text(_BOTH, f"{title} {text}")
                 writer.add_document(document)
-            change.advance(len(rows))
-        writer.commit()
+
+    try:
+        if len(removed):
+            with _reporting_failure(folder):
+                keys = Native.term_set_query(index.schema, "key", list(map(int, removed)))
+                writer.delete_documents_by_query(keys)
+        yield add
+        with _reporting_failure(folder):
+            writer.commit()
     finally:
-        # No thread may touch the folder once `write` has ended, even by an error.
-        writer.wait_merging_threads()
+        # No thread may touch the folder once the block has ended, even by an error.
+        with _reporting_failure(folder):
+            writer.wait_merging_threads()
+    files = (path for path in sorted(folder.iterdir()) if path.suffix != ".lock")
+    sizes = {path.name: path.stat().st_size for path in files}
+    (folder / _SIZES).write_text(json.dumps(sizes), encoding="utf-8")
 
 
-def _read(batches: Sequence[Batch], workers: int) -> Iterator[list[_Row]]:
-    if workers == 1 or len(batches) == 1:
-        return map(_rows, batches)
-
-    from joblib import Parallel, delayed  # A query never needs it.
-
-    # joblib does not wait for a slow consumer, so it gets a few batches at a time.
-    step = 8 * workers
-    return chain.from_iterable(
-        Parallel(workers, return_as="generator")(map(delayed(_rows), batches[at : at + step]))
-        for at in range(0, len(batches), step)
-    )
-
-
-def _rows(batch: Batch) -> list[_Row]:
-    # An id may come from a file name that is not UTF-8.
-    return [
-        (int(key), name.encode(errors="backslashreplace").decode(), " ".join(title), " ".join(text))
-        for key, name, title, text in batch
-    ]
+def _start(folder: Path, previous: Path | None) -> tantivy.Index:
+    if previous is None:
+        with _reporting_failure(folder):
+            return tantivy.Index(_schema(), str(folder), reuse=False)
+    with reporting_damage(previous):
+        for name in _intact_files(previous):
+            # Only the JSON files are ever written again.
+            share = shutil.copyfile if name.endswith(".json") else link_or_copy
+            share(previous / name, folder / name)
+        return tantivy.Index.open(str(folder))
 
 
 def _intact_files(folder: Path) -> list[str]:

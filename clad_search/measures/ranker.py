@@ -104,21 +104,20 @@ class Ranker:
         """s . M [z_y; t(y)], for the given rows or else for all."""
         size, targets = self.model.basis.size, self.features.targets
         pull = probe.features @ self.weights_for(probe.source).context
-        scores: Array
+        targets = self._targets_by_column if rows is None else targets.take(rows, axis=0)
+        scores: Array = targets @ pull[size:]
         if rows is None:
-            scores = pull[size:] @ self._targets_across
             for start, contexts in zip(self.corpus.offsets, self.contexts, strict=True):
                 scores[start : start + len(contexts)] += contexts @ pull[:size]
         else:
-            scores = targets.take(rows, axis=0) @ pull[size:]
             for number, span, local in self.corpus.by_shard(rows):
                 scores[span] += self.contexts[number].take(local, axis=0) @ pull[:size]
         return scores
 
     @cached_property
-    def _targets_across(self) -> Array:
-        """A product with a few long rows is faster than with many short ones."""
-        return np.ascontiguousarray(self.features.targets.T)
+    def _targets_by_column(self) -> Array:
+        """A product is faster over a few long columns than over many short rows."""
+        return np.asfortranarray(self.features.targets)
 
     @cached_property
     def _all_targets(self) -> Array:

@@ -13,7 +13,7 @@ from clad_search.errors import CladError
 from clad_search.store.failpoints import failpoint
 from clad_search.store.parts import Checksums, damaged, sync
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "clad-index.json"
 PARTS = "parts"
 SPARE = f"{PARTS}/{MANIFEST}.spare"

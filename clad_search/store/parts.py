@@ -17,6 +17,7 @@ import numpy as np
 
 from clad_search.arrays import Array
 from clad_search.errors import DamagedIndexError
+from clad_search.threads import in_threads
 
 Checksums: TypeAlias = dict[str, tuple[int, int]]
 """The size and CRC-32 of each file, by its path within the part."""
@@ -35,12 +36,11 @@ def damaged(path: Path, fault: str) -> DamagedIndexError:
 
 
 def write_part(folder: Path, value: Any) -> None:
-    values = {}
-    for name, leaf in _leaves(value, ""):
-        if isinstance(leaf, np.ndarray):
-            _write_array(folder / f"{name}.npy", np.ascontiguousarray(leaf))
-        else:
-            values[name] = leaf
+    values = dict(_leaves(value, ""))
+    arrays = {
+        name: values.pop(name) for name in list(values) if isinstance(values[name], np.ndarray)
+    }
+    in_threads(lambda name: _write_array(folder / f"{name}.npy", arrays[name]), arrays)
     (folder / _VALUES).write_text(json.dumps(values), "utf-8")
 
 
@@ -69,17 +69,18 @@ def read_part(folder: Path, kind: type[T], checksums: Checksums | None = None) -
 
 def seal(folder: Path, previous: Path | None = None, known: Checksums | None = None) -> Checksums:
     """Force the part to disk and checksum it, but for hard links to the `previous` part's files."""
-    checksums = {}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
+
+    def sealed(name: str) -> tuple[int, int] | None:
+        path = folder / name
         if previous and known and name in known and path.samefile(previous / name):
-            checksums[name] = known[name]
-            continue
+            return known[name]
         sync(path)
-        if path.is_file() and path.suffix != ".lock":
-            checksums[name] = _checksum(path)
+        return _checksum(path) if path.is_file() and path.suffix != ".lock" else None
+
+    names = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*"))]
+    checksums = in_threads(sealed, names)
     sync(folder)
-    return checksums
+    return {name: own for name, own in zip(names, checksums, strict=True) if own}
 
 
 def faults(folder: Path, checksums: Checksums, *, sizes_only: bool = False) -> Iterator[str]:
@@ -123,6 +124,7 @@ def _checksum(path: Path) -> tuple[int, int]:
 
 
 def _write_array(path: Path, array: Array) -> None:
+    array = np.ascontiguousarray(array)
     # `np.save` reports a full disk without its error number.
     with path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(array))

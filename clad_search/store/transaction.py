@@ -29,7 +29,8 @@ class Transaction(Shelf):
     """Reads the committed state like a shelf. Nothing it writes is seen before `commit`."""
 
     def new_part(self, kind: str) -> str:
-        part = f"{kind.lower()}-{os.urandom(6).hex()}"
+        kind = kind.lower() if kind.isascii() and kind.isalpha() else "engine"
+        part = f"{kind}-{os.urandom(6).hex()}"
         self.path(part).mkdir()
         return part
 

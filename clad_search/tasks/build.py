@@ -1,6 +1,7 @@
 """Building and updating an index. Each call here is one transaction."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -23,6 +24,7 @@ from clad_search.store.ledger import Ledger
 from clad_search.store.manifest import Settings, is_index
 from clad_search.store.snapshot import analyzer_of
 from clad_search.store.transaction import Transaction, transaction
+from clad_search.tasks.following import Follower
 from clad_search.tasks.holdings import Holdings
 from clad_search.tasks.salvage import salvage
 from clad_search.tasks.sources import Listing, Source, open_source
@@ -69,7 +71,10 @@ def build_index(
     rebuild = options.get("rebuild", False)
     if (jobs := options.get("jobs")) is not None:
         worker_count(jobs)  # Fail before reading anything.
-    with transaction(folder, "index", progress.note, create=True, repair=rebuild) as store:
+    with (
+        transaction(folder, "index", progress.note, create=True, repair=rebuild) as store,
+        ExitStack() as stack,
+    ):
         if not rebuild:
             store.verify_sizes()
         ledger, is_whole = salvage(store, progress) if rebuild else (_ledger(store), True)
@@ -94,8 +99,12 @@ def build_index(
         settings = _with_language(settings, options.get("language"), source)
 
         held = _holdings(store, ledger)
-        read = source.read(held, analyzer_of(settings), jobs, progress) if source else iter(())
-        added = list(pack(_embedded(map(held.admit, read), settings, progress), store.keep))
+        follower = stack.enter_context(Follower(store, settings, jobs))
+        # Files are slow to parse, but listed documents gain little from two workers.
+        readers = 1 if isinstance(source, Listing) and follower.leaves_one_core else jobs
+        read = source.read(held, analyzer_of(settings), readers, progress) if source else iter(())
+        admitted = follower.follow(map(held.admit, read))
+        added = list(pack(_embedded(admitted, settings, progress), store.keep))
         skipped = tuple(source.skipped) if source else ()
         kept = held.live & ~held.removed & (held.origins != ADDED)
         if source and not added and not kept.any():
@@ -108,7 +117,9 @@ def build_index(
         if source is None and not store.manifest.generation:
             raise UsageError("There is nothing to index. Name a folder or .jsonl file.")
         ledger = source.ledger() if source else ledger
-        report = _commit(store, settings, held, added, ledger, rebuild, jobs, progress, skipped)
+        report = _commit(
+            store, settings, held, added, ledger, rebuild, jobs, progress, skipped, follower
+        )
     if report.removed and former not in (None, settings.source):
         progress.note(f"This replaced the documents of {former}. Their clicks are kept.")
     settle_text_index(folder, progress)
@@ -149,6 +160,7 @@ def _commit(
     jobs: int | None,
     progress: Progress,
     skipped: tuple[Skipped, ...],
+    follower: Follower | None = None,
 ) -> BuildReport:
     before, removed = store.manifest, np.flatnonzero(held.removed)
     report = BuildReport(
@@ -181,7 +193,8 @@ def _commit(
     failpoint("before-engine")
     new_keys = np.concatenate([NO_ROWS, *(segment.keys for segment in added)])
     change = (new_keys, held.keys[removed]) if same_engine and not afresh else None
-    engine = write_text_index(store, settings, corpus, change, jobs, progress)
+    engine = follower.finish() if follower else None
+    engine = engine or write_text_index(store, settings, corpus, change, jobs, progress)
     model = store.model(before.live)
     if model and (needed := model.misfit(settings.language, settings.embeddings)):
         progress.note(f"The live model needs {needed} and was set aside. Run `train`.")

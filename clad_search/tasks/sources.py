@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, compress, islice, starmap
 from operator import attrgetter
@@ -25,9 +26,11 @@ from clad_search.text.analyzer import Analyzer
 
 _BATCH_BYTES = 2_000_000
 _BYTES_PER_ITEM = 500
+_SMALL_BYTES = 50_000_000
+"""Up to this size, JSON Lines are analysed sooner here than with workers to start and feed."""
+_GZIP_RATIO = 3
 _LANGUAGE_SAMPLES = 40
 _FIELDS = attrgetter("id", "text", "title", "metadata", "links")
-_STRINGS = (str, str, str)
 _UNREAD = -2
 """A stamp that no file has."""
 _PASSING = {
@@ -73,7 +76,8 @@ def open_source(path: Path, settings: Settings, ledger: Ledger, index: Path) -> 
 
     status = path.stat()
     stamp = stable_hash(f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
-    return Listing(read_jsonl(path), str(path), stamp, ledger)
+    is_small = status.st_size * (_GZIP_RATIO if path.suffix == ".gz" else 1) < _SMALL_BYTES
+    return Listing(read_jsonl(path), str(path), stamp, ledger, is_small=is_small)
 
 
 class Folder:
@@ -140,8 +144,9 @@ class Listing:
         stamp: int = 0,
         before: Ledger | None = None,
         origin: int = LISTED,
+        is_small: bool = False,
     ) -> None:
-        self._documents = iter(documents)
+        self._documents, self._is_small = iter(documents), is_small
         self._name, self._stamp, self._origin = name, stamp, origin
         self._is_same = before is not None and before.stamps.tolist() == [stamp]
         self.skipped: list[Skipped] = []
@@ -160,9 +165,8 @@ class Listing:
             held.removed |= held.live & (held.origins != ADDED)
         with progress.stage("Reading documents") as advance:
             work = partial(_analyze_listed, analyzer, self._origin)
-            # Tuples travel to the workers several times faster than dataclasses do.
-            batches = (list(map(_FIELDS, batch)) for batch in self._changed(held))
-            for segment in spread(work, batches, jobs):
+            batches = map(_Parcel, self._changed(held))
+            for segment in spread(work, batches, jobs, is_brief=self._is_small):
                 advance(len(segment))
                 yield segment
 
@@ -196,13 +200,14 @@ class Listing:
 def _checked(document: Document) -> Document:
     if not isinstance(document, Document):
         raise TypeError(f"Expected a clad_search.Document, not {type(document).__name__}.")
-    if not all(map(isinstance, (document.id, document.text, document.title), _STRINGS)):
-        raise TypeError(f"The id, text and title of document {document.id!r} must be strings.")
+    id, text, title = document.id, document.text, document.title
+    if not (isinstance(id, str) and isinstance(text, str) and isinstance(title, str)):
+        raise TypeError(f"The id, text and title of document {id!r} must be strings.")
     if not isinstance(document.metadata, (dict, Mapping)):
-        raise TypeError(f"The metadata of document {document.id!r} must be a dict.")
-    if not document.id.isascii() and document.id.encode(errors="replace").decode() != document.id:
-        raise CladError(f"The id {document.id!r} is not valid Unicode. Give the document another.")
-    if not document.id:
+        raise TypeError(f"The metadata of document {id!r} must be a dict.")
+    if not id.isascii() and id.encode(errors="replace").decode() != id:
+        raise CladError(f"The id {id!r} is not valid Unicode. Give the document another.")
+    if not id:
         raise CladError("A document has an empty id. Give each document an id of its own.")
     return document
 
@@ -254,5 +259,18 @@ def _analyze_files(
     return analyze(documents, analyzer, origins), skipped, len(files)
 
 
-def _analyze_listed(analyzer: Analyzer, origin: int, fields: Sequence[tuple[Any, ...]]) -> Segment:
-    return analyze(list(starmap(Document, fields)), analyzer, [origin] * len(fields))
+@dataclass(frozen=True)
+class _Parcel:
+    documents: Sequence[Document]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Tuples travel to the workers several times faster than dataclasses do.
+        return _unpacked, (list(map(_FIELDS, self.documents)),)
+
+
+def _unpacked(fields: Sequence[tuple[Any, ...]]) -> _Parcel:
+    return _Parcel(list(starmap(Document, fields)))
+
+
+def _analyze_listed(analyzer: Analyzer, origin: int, parcel: _Parcel) -> Segment:
+    return analyze(parcel.documents, analyzer, [origin] * len(parcel.documents))

@@ -38,7 +38,7 @@ class StoredBatch:
         segment = select(self.segment, self.rows)
         words = np.array(segment.words.texts(), object)
         for row, id in enumerate(segment.ids.texts()):
-            terms, middle = words[segment.tokens[row]].tolist(), segment.title_lengths[row]
+            terms, middle = words.take(segment.tokens[row]).tolist(), segment.title_lengths[row]
             yield Entry(int(segment.keys[row]), id, terms[:middle], terms[middle:])
 
     def documents(self) -> Iterator[Document]:
@@ -74,7 +74,7 @@ def write_text_index(
         own = rows[(rows >= start) & (rows < start + len(shard.segment))] - start
         steps = range(0, len(own), _BATCH_DOCUMENTS)
         batches += [StoredBatch(shard.segment, own[at : at + _BATCH_DOCUMENTS]) for at in steps]
-    part = store.new_part(settings.engine if settings.engine.isalpha() else "engine")
+    part = store.new_part(settings.engine)
     with workers_that_follow(), progress.stage(f"Writing {settings.engine}", len(rows)) as advance:
         removed = change[1].tolist() if change else []
         start_from = store.path(previous) if previous else None

@@ -1,6 +1,8 @@
 """Work spread over processes through joblib."""
 
+import gc
 import os
+import sys
 import threading
 import time
 import warnings
@@ -33,22 +35,30 @@ def workers_that_follow() -> AbstractContextManager[Any]:
 
     A backend that the caller has chosen, such as Dask, is left as it is.
     """
-    from joblib.parallel import LokyBackend, get_active_backend, parallel_config
+    from joblib import parallel_config
 
-    if not isinstance(get_active_backend()[0], LokyBackend):
+    if has_chosen_backend():
         return nullcontext()
     config: AbstractContextManager[Any] = parallel_config(
-        "loky", initializer=_follow, initargs=(os.getpid(),)
+        "loky", initializer=_prepare, initargs=(os.getpid(),)
     )
     return config
 
 
-def spread(work: Callable[[Any], T], batches: Iterable[Any], jobs: int | None) -> Iterator[T]:
-    """`map`, in order. A little work is done here, as workers take a moment to start."""
+def spread(
+    work: Callable[[Any], T], batches: Iterable[Any], jobs: int | None, *, is_brief: bool = False
+) -> Iterator[T]:
+    """`map`, in order. A little work is done here, as workers take a moment to start.
+
+    So is work that the caller knows to be brief, unless the user has asked for workers.
+    """
+    if is_brief and not jobs and not has_chosen_backend():
+        jobs = 1
     stream = iter(batches)
     first = list(islice(stream, _INLINE_UP_TO + 1))
     stream = chain(first, stream)
     if len(first) <= _INLINE_UP_TO or (workers := worker_count(jobs)) == 1:
+        _reuse_memory()
         yield from map(work, stream)
         return
     from joblib import Parallel, delayed
@@ -70,7 +80,24 @@ def spread(work: Callable[[Any], T], batches: Iterable[Any], jobs: int | None) -
                 results.close()
 
 
-def _follow(parent: int) -> None:
+def has_chosen_backend() -> bool:
+    if "joblib" not in sys.modules:
+        return False
+    from joblib.parallel import LokyBackend, get_active_backend
+
+    return not isinstance(get_active_backend()[0], LokyBackend)
+
+
+def _reuse_memory() -> None:
+    """Once it has freed a block this large, glibc keeps smaller ones for their next use."""
+    bytes(30_000_000)
+
+
+def _prepare(parent: int) -> None:
+    # A batch makes many objects and no cycles.
+    gc.set_threshold(100_000)
+    _reuse_memory()
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.2)

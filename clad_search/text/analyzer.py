@@ -70,6 +70,7 @@ class Analyzer:
         self.stop_words = frozenset(stop_words)
         stemmed = language in Stemmer.algorithms()
         self._stem = Stemmer.Stemmer(language, 0).stemWords if stemmed else list
+        self._stop_bytes = {word.encode() for word in self.stop_words}
         self._stemming = threading.Lock()
         self._known = Memo(self._analyze)
         self.word_terms = self._known.__getitem__
@@ -82,18 +83,21 @@ class Analyzer:
         """The terms of `text`, in order."""
         return list(chain.from_iterable(map(self.word_terms, split_words(text))))
 
-    def terms_of_each(self, words: Sequence[bytes]) -> list[tuple[str, ...]]:
-        """`word_terms` for words not met before. Plain ones are stemmed in one call."""
-        plain = b" ".join([word for word in words if word.isalnum()]).decode().split()
+    def terms_of_each(self, words: Sequence[bytes]) -> tuple[list[bytes], list[int]]:
+        """For words not met before: their terms end to end, in UTF-8, and how many each has."""
         with self._stemming:
-            stems = self._stem(plain)
-        found = (
-            (stem,)
-            if 0 < len(stem) <= MAX_TERM_BYTES and stem.isascii() and word not in self.stop_words
-            else self._to_term(word)
-            for word, stem in zip(plain, stems, strict=True)
-        )
-        return [next(found) if word.isalnum() else self._analyze(word) for word in words]
+            stems: list[bytes] = self._stem(words)
+        terms: list[bytes] = []
+        counts = [1] * len(words)
+        for place, (word, stem) in enumerate(zip(words, stems, strict=True)):
+            is_plain = word.isalnum() and stem.isascii()
+            if is_plain and 0 < len(stem) <= MAX_TERM_BYTES and word not in self._stop_bytes:
+                terms.append(stem)
+            else:
+                own = self._analyze(word)
+                terms += map(str.encode, own)
+                counts[place] = len(own)
+        return terms, counts
 
     def _analyze(self, word: bytes) -> tuple[str, ...]:
         if word.isalnum():

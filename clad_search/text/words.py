@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clad_search.arrays import Array, Ragged, as_hashes, distinct, hash_all, locate, runs, starts_of
+from clad_search.arrays import Array, Ragged, as_hashes, hash_all, numbered, runs, starts_of
 from clad_search.text.analyzer import spaced_words
 
 _SPACE = 32
 _LONGEST_PACKED = 32
 """Longer words are few, but in a script without spaces each is a whole sentence."""
+_CACHED_VALUES = 1 << 14
+"""So many stay in the processor's cache from one step to the next."""
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 
 
@@ -32,12 +34,16 @@ class Words:
     def fingerprints(self, firsts: Array, ends: Array) -> Array:
         """A positive hash of the words of each run of texts. The runs must not overlap."""
         starts, stops = self.texts.starts[firsts], self.texts.starts[ends]
-        origins = starts.repeat(np.diff(starts, append=len(self.texts.values)))
-        places = np.arange(len(self.texts.values) - len(origins), len(self.texts.values))
-        each = _mixed((self.hashes[self.texts.values[places]] + places - origins).view(np.uint64))
-        totals = np.zeros(len(self.texts.values) + 1, np.uint64)
-        totals[places + 1] = each.cumsum()
-        return as_hashes(totals[stops] - totals[starts])
+        words = self.texts.values
+        each = np.zeros(len(words) + 1, np.int64)
+        self.hashes.take(words, out=each[:-1], mode="clip")
+        # A word counts with its place in the run.
+        each += np.arange(len(each))
+        each -= np.append(0, starts).repeat(np.diff(starts, prepend=0, append=len(each)))
+        sums = np.add.reduceat(
+            _mixed(each.view(np.uint64)), np.column_stack([starts, stops]).ravel()
+        )
+        return as_hashes(sums[::2] * (starts < stops))
 
 
 def split_texts(texts: Sequence[str]) -> Words:
@@ -45,13 +51,12 @@ def split_texts(texts: Sequence[str]) -> Words:
     data = b" ".join([b"", *pieces, b" " * 8])
     characters = np.frombuffer(data, np.uint8)
     is_space = characters == _SPACE
-    edges = np.flatnonzero(is_space[1:] != is_space[:-1]) + 1
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    each = _hashes(data, starts, lengths).view(np.int64)
-    hashes = distinct(each)
-    places = locate(hashes, each)[0]
-    example = np.empty(len(hashes), np.int64)
-    example[places] = np.arange(len(places))
+    is_edge = np.zeros(len(characters), bool)
+    np.not_equal(is_space[1:], is_space[:-1], out=is_edge[1:])
+    edges = is_edge.nonzero()[0]
+    starts = edges[::2].copy()
+    lengths = edges[1::2] - starts
+    hashes, example, places = numbered(_hashes(data, starts, lengths).view(np.int64))
     bounds = starts.searchsorted(starts_of([len(piece) + 1 for piece in pieces]))
     return Words(hashes, Ragged(places, bounds), characters, starts[example], lengths[example])
 
@@ -59,7 +64,9 @@ def split_texts(texts: Sequence[str]) -> Words:
 def _hashes(data: bytes, starts: Array, lengths: Array) -> Array:
     """Eight bytes of every word at a time. The result is stored, so it must never change."""
     eights: Array = np.ndarray((len(data) - 7,), "<u8", data, strides=(1,))
-    hashes = _mixed(eights[starts] & _MASKS[np.minimum(lengths, 8)])
+    hashes = eights[starts]
+    hashes &= _MASKS.take(lengths, mode="clip")
+    _mixed(hashes)
     longer = np.flatnonzero(lengths > 8)
     for offset in range(8, _LONGEST_PACKED, 8):
         rest = lengths[longer] - offset
@@ -73,9 +80,11 @@ def _hashes(data: bytes, starts: Array, lengths: Array) -> Array:
 
 def _mixed(values: Array) -> Array:
     """In place, and one to one: SplitMix64's finaliser."""
-    values ^= values >> 30
-    values *= 0xBF58476D1CE4E5B9
-    values ^= values >> 27
-    values *= 0x94D049BB133111EB
-    values ^= values >> 31
+    for start in range(0, len(values), _CACHED_VALUES):
+        some = values[start : start + _CACHED_VALUES]
+        some ^= some >> 30
+        some *= 0xBF58476D1CE4E5B9
+        some ^= some >> 27
+        some *= 0x94D049BB133111EB
+        some ^= some >> 31
     return values
