@@ -20,6 +20,8 @@ _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 _BULK_LOOKUP = 50_000
 _LONG_RUN = 64
 _FEWEST_GROUPS = 1024
+_SAMPLED_FROM = 200_000
+_STRIDE = 64
 
 
 def stable_hash(data: str | bytes) -> int:
@@ -174,6 +176,18 @@ def numbered(hashes: Array) -> tuple[Array, Array, Array]:
 
 def leading(values: Array, count: int, above: float = -np.inf) -> Array:
     """The sorted places of the `count` largest values `above` one, their ties, and a few more."""
+    if len(values) > max(_SAMPLED_FROM, 8 * _STRIDE * count):
+        # A sample tells a value that somewhat more than `count` reach, which saves a pass.
+        sample, rank = values[::_STRIDE], 2 * count // _STRIDE + 8
+        sample = sample[sample > above]
+        floor = np.partition(sample, -rank)[-rank] if len(sample) > rank else above
+        found: Array = (values >= floor if floor > above else values > above).nonzero()[0]
+        if len(found) >= count or floor <= above:
+            return found[_leading(values[found], count, above)]
+    return _leading(values, count, above)
+
+
+def _leading(values: Array, count: int, above: float) -> Array:
     groups = max(_FEWEST_GROUPS, 4 * count)
     if count and len(values) > count:
         if len(values) < 2 * groups:

@@ -38,7 +38,7 @@ def test_largest_copes_with_ties_and_minus_infinity(size, count):
         )
 
 
-@pytest.mark.parametrize("size", [5, 40, 2047, 2048, 30_001])
+@pytest.mark.parametrize("size", [5, 40, 2047, 2048, 30_001, 400_000])
 @pytest.mark.parametrize("count", [1, 10, 600])
 def test_leading_holds_the_largest_and_all_their_ties(size, count):
     rng = np.random.default_rng(size)
@@ -47,6 +47,10 @@ def test_leading_holds_the_largest_and_all_their_ties(size, count):
         places, floor = arrays.leading(values, count), np.sort(values)[-count:][0]
         assert set(np.flatnonzero(values >= floor)) <= set(places)
         assert (np.diff(places) > 0).all()
+    few = np.where(np.arange(size) % 64 == 0, rising, -np.inf)
+    for values in (few, np.roll(few, 1)):
+        finite = np.flatnonzero(values > -np.inf)
+        assert set(finite[-count:]) <= set(arrays.leading(values, count)) <= set(finite)
     assert len(arrays.leading(rng.permutation(rising), count)) <= 2 * count + 5
 
 
