@@ -58,7 +58,10 @@ class Length(Aspect):
 
     @cached_property
     def _scaled(self) -> Array:
-        """`_scale` of every row."""
-        usual = self.corpus.lengths.clip(self.options["shortest"], self.options["longest"])
-        scaled: Array = np.log((1 + usual) / self.corpus.statistics.mean_length) / 2
+        """`_scale` of every row. In place, as each process on a large corpus waits for it."""
+        scaled: Array = np.add(self.corpus.lengths, 1, dtype=np.float64)
+        scaled.clip(1 + self.options["shortest"], 1 + self.options["longest"], out=scaled)
+        scaled /= self.corpus.statistics.mean_length
+        np.log(scaled, out=scaled)
+        scaled /= 2
         return scaled

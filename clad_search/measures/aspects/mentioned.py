@@ -32,7 +32,8 @@ class Mentioned(Aspect):
         return Relation(best, Relation.sparse(rows, features).measure)
 
     def targets(self) -> Array:
-        fame = np.zeros((self.corpus.rows, 1))
-        statistics = self.corpus.statistics
-        fame[: statistics.rows, 0] = np.log1p(statistics.mentioned_by.lengths) / 3
+        fame = np.zeros((self.corpus.rows, 1), np.float32)
+        counts = self.corpus.statistics.mentioned_by.lengths
+        named = counts.nonzero()[0]
+        fame[named, 0] = np.log1p(counts[named]) / 3
         return fame

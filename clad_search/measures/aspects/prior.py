@@ -13,7 +13,7 @@ class Prior(Aspect):
     def targets(self) -> Array:
         present = self.clicks.rows >= 0
         received = self.clicks.graph.received[present]
-        features = np.zeros((self.corpus.rows, 2))
+        features = np.zeros((self.corpus.rows, 2), np.float32)
         features[self.clicks.rows[present], 0] = np.log1p(received[:, CLICKS]) / 3
         features[self.clicks.rows[present], 1] = lift(received).clip(-1, 1)
         return features
