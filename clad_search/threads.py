@@ -1,6 +1,8 @@
-"""A second core, for work that NumPy or the system does without holding the GIL."""
+"""Threads: ours, for work that is done without the GIL, and those of BLAS."""
 
+import threading
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from typing import TypeVar
 
 _THREADS = 2
@@ -15,3 +17,27 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
     with ThreadPoolExecutor(_THREADS) as threads:
         return list(threads.map(work, items))
+
+
+class _OneBlasThread:
+    """The limit is the whole process's, so it lasts until the last thread within has left."""
+
+    def __init__(self) -> None:
+        self._lock, self._within, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._within:
+                self._limit.enter_context(threadpool_limits(1, "blas"))
+            self._within += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._within -= 1
+            if not self._within:
+                self._limit.close()
+
+
+ONE_BLAS_THREAD = _OneBlasThread()

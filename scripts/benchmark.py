@@ -20,7 +20,7 @@ COMMAND = (sys.executable, "-m", "clad_search")
 SLOW = {"100k": ["Whoosh"], "1m": ["Whoosh", "clad-search, whoosh", "bm25s", "scikit-learn"]}
 """Left out unless named: they would take most of the run."""
 TURNS = 3
-REPEATED_UP_TO_SECONDS = 16
+REPEATED_UP_TO_SECONDS = 20
 
 Figures = dict[str, Any]
 
@@ -55,19 +55,23 @@ def measure(systems: list[str], corpus: Corpus) -> dict[str, Figures]:
     asked = [system for system in systems if system == OURS or "clad-search" not in system]
     for system, figures in in_turns("queries", asked, corpus).items():
         found[system]["queries"] = figures
+    if OURS in found and "scikit-learn" in found and corpus.folder.name == "20ng":
+        found[OURS]["export"] = measure_export(corpus)
     if OURS in found:
-        found[OURS] |= measure_ours(corpus, exporting=corpus.folder.name == "20ng")
-    if "scikit-learn" in found and corpus.folder.name == "20ng":
-        folder = folder_of("scikit-learn", corpus)
-        found["scikit-learn"]["export"] = step("export", "scikit-learn", corpus, folder)
+        found[OURS] |= measure_ours(corpus)
     return found
 
 
-def measure_ours(corpus: Corpus, exporting: bool) -> Figures:
+def measure_export(corpus: Corpus) -> list[float]:
+    """Our seconds and scikit-learn's."""
+    folder, theirs = folder_of(OURS, corpus), folder_of("scikit-learn", corpus)
+    ours = (*COMMAND, "export", "--out", folder.parent / "related.jsonl", "--index", folder)
+    pairs = [(run(*ours), step("export", "scikit-learn", corpus, theirs)) for _ in range(TURNS)]
+    return [median(turn["seconds"] for turn in own) for own in zip(*pairs, strict=True)]
+
+
+def measure_ours(corpus: Corpus) -> Figures:
     folder, figures = folder_of(OURS, corpus), Figures()
-    if exporting:
-        out = folder.parent / "related.jsonl"
-        figures["export"] = run(*COMMAND, "export", "--out", out, "--index", folder)
     query = (*COMMAND, "query", "--like", next(iter(corpus.answers())), "--index", folder)
     imports = (sys.executable, "-c", "import typer, numpy, scipy.sparse")
     pairs = [(run(*query)["seconds"], run(*imports)["seconds"]) for _ in range(9)]
@@ -86,7 +90,7 @@ def row(system: str, figures: Figures) -> str:
     ]
     if asked:
         cells += [f"{asked[p] * 1000:.2f}" for p in ("p50", "p95")]
-        cells.append(f"{asked['quality']:.2f} ({asked['queries']:.0f})")
+        cells.append(f"{asked['quality']:.2f}")
     return f"| {system} | {' | '.join(cells + [''] * (6 - len(cells)))} |"
 
 
@@ -101,8 +105,8 @@ def notes(found: dict[str, Figures]) -> list[str]:
         f"Kept of the exact top 10: {kept['trained']:.1%}; untrained {kept['untrained']:.1%}.",
         f"Updating 10 documents: {update:.2f} s, {update / build:.1%} of a build.",
     ]
-    if "export" in found.get("scikit-learn", {}):
-        own, peer = ours["export"]["seconds"], found["scikit-learn"]["export"]["seconds"]
+    if "export" in ours:
+        own, peer = ours["export"]
         lines.append(f"`export`: {own:.1f} s, against {peer:.1f} s for scikit-learn's neighbours.")
     return lines
 
@@ -119,7 +123,7 @@ def main() -> None:
         systems = arguments.systems or [s for s in SYSTEMS if s not in SLOW.get(name, ())]
         found = measure(systems, prepare(name, arguments.work.absolute()))
         print(f"\n### {name}\n")
-        print("| System | Build, s | Size, MB | Peak, MB | p50, ms | p95, ms | nDCG@10 (sources) |")
+        print("| System | Build, s | Size, MB | Peak, MB | p50, ms | p95, ms | nDCG@10 |")
         print("| --- |" + " ---: |" * 6)
         print(*starmap(row, found.items()), sep="\n", flush=True)
         if OURS in found:

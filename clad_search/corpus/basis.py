@@ -1,6 +1,5 @@
 """The context space: a few directions along which the corpus's vocabulary varies."""
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from clad_search.arrays import Array, Ragged, Sparse, locate, stable_hash, unit_rows
 from clad_search.corpus.segment import Segment
 from clad_search.corpus.vectors import StoredRows, Vectors, sparse_rows
-from clad_search.threads import in_threads
+from clad_search.threads import ONE_BLAS_THREAD, in_threads
 
 DIRECTIONS = 128
 MAX_TERMS = 30_000
@@ -16,8 +15,6 @@ _EXACT_UP_TO = 400
 _SPARE_DIRECTIONS = 16
 _PASSES = 3
 _ROWS_AT_ONCE = 4000
-_LIMITING = threading.Lock()
-"""Two builds at once could each restore the other's limit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +85,11 @@ def principal_directions(matrix: Sparse, count: int = DIRECTIONS) -> Array:
 
 def _randomized(matrix: Sparse, count: int) -> Array:
     """Halko, Martinsson and Tropp's method. Importing scikit-learn's would take longer."""
-    from threadpoolctl import threadpool_limits
-
     across = matrix.T.tocsr()
     shape = matrix.shape[1], count + _SPARE_DIRECTIONS
     right = np.random.default_rng(0).standard_normal(shape, np.float32)
     # BLAS's threads spin after each call, on the core that the next sparse product needs.
-    with _LIMITING, threadpool_limits(1, "blas"):
+    with ONE_BLAS_THREAD:
         for _ in range(_PASSES):
             right = _orthonormal(_product(across, _orthonormal(_product(matrix, right))))
     return right[:, :count]

@@ -80,11 +80,13 @@ class Ranker:
         return self._reordered(probe, self.scores_before_reordering(probe, shortlist))
 
     def scores_before_reordering(self, probe: Probe, shortlist: Array | None = None) -> Array:
-        proposed, features = self.features.near(probe, NO_ROWS if shortlist is None else shortlist)
         if shortlist is None:
+            # The scan empties the processor's cache, so it goes next to the postings, which do too.
             scores = self._context_scores(probe)
             scores += probe.term_scores()
+            proposed, features = self.features.near(probe)
         else:
+            proposed, features = self.features.near(probe, shortlist)
             rows = distinct(np.concatenate([shortlist, proposed]))
             scores = np.full(self.corpus.rows, -np.inf, np.float32)
             scores[rows] = probe.term_scores(rows) + self._context_scores(probe, rows)

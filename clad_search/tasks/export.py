@@ -13,6 +13,7 @@ from clad_search.records import Hit
 from clad_search.store.snapshot import Snapshot
 from clad_search.tasks.search import Search, SearchOptions
 from clad_search.tasks.workers import spread, worker_count
+from clad_search.threads import ONE_BLAS_THREAD
 
 _BATCH_ROWS = 500
 _SCORED_TOGETHER = 100
@@ -39,11 +40,13 @@ def _lists(search: Search, k: int, options: SearchOptions, rows: Sequence[int]) 
     sources = [stored_source(search.corpus, row) for row in rows]
     if is_pruned(search.corpus) or options.get("unlike") or k <= 0:
         return [search.hits([source], None, k, options) for source in sources]
-    lists = []
-    for start in range(0, len(sources), _SCORED_TOGETHER):
-        some = sources[start : start + _SCORED_TOGETHER]
-        for source, scores in zip(some, search.ranker(options).scores_of_each(some), strict=True):
-            lists.append(search.hits([source], None, k, options, scores))
+    ranker, lists = search.ranker(options), []
+    # The number of threads changes a product's rounding, and every worker must give the same lists.
+    with ONE_BLAS_THREAD:
+        for start in range(0, len(sources), _SCORED_TOGETHER):
+            some = sources[start : start + _SCORED_TOGETHER]
+            for source, scores in zip(some, ranker.scores_of_each(some), strict=True):
+                lists.append(search.hits([source], None, k, options, scores))
     return lists
 
 

@@ -14,8 +14,6 @@ import numpy as np
 from benchmarks.corpora import Corpus
 from benchmarks.systems import SYSTEMS, K
 
-_QUERY_SECONDS = 5
-
 
 def run(*command: object) -> dict[str, Any]:
     """Seconds, and peak private memory over the process and its workers, with what it printed."""
@@ -44,14 +42,11 @@ def step(name: str, system: str, corpus: Corpus, folder: Path) -> dict[str, Any]
 
 
 def _queries(system: Any, corpus: Corpus, folder: Path) -> dict[str, Any]:
-    """Each source once to warm the caches, and once timed; a slow system is timed on fewer."""
+    """Each source once to warm the caches, and once timed."""
     from clad_search.learn.metrics import ndcg
 
-    like, answers, lists = system.open(corpus, folder), corpus.answers(), {}
-    deadline = time.perf_counter() + _QUERY_SECONDS
-    for source in answers:
-        if len(lists) < 30 or time.perf_counter() < deadline:
-            lists[source] = [id for id, _ in like(source) if id != source][:K]
+    like, answers = system.open(corpus, folder), corpus.answers()
+    lists = {source: [id for id, _ in like(source) if id != source][:K] for source in answers}
     times = []
     for source in lists:
         started = time.perf_counter()
@@ -59,7 +54,7 @@ def _queries(system: Any, corpus: Corpus, folder: Path) -> dict[str, Any]:
         times.append(time.perf_counter() - started)
     quality = np.mean([ndcg(found, answers[source]) for source, found in lists.items()])
     p50, p95 = np.percentile(times, [50, 95])
-    return {"p50": p50, "p95": p95, "quality": quality, "queries": len(lists)}
+    return {"p50": p50, "p95": p95, "quality": quality}
 
 
 def _kept(corpus: Corpus, folder: Path) -> dict[str, Any]:
