@@ -172,3 +172,20 @@ def test_a_trifling_gain_in_likelihood_is_a_tie_however_even():
     assert paired_gain(before * 0, before).z > 3
     assert test.gain(before * 0, before).z == pytest.approx(0, abs=1e-6)
     assert test.gain(before * 0, before * 100).z > 3
+
+
+def test_a_guard_that_is_just_missed_costs_little_of_the_fit(
+    index, documents, ids, tmp_path, monkeypatch
+):
+    def boldness(model):
+        return float(abs(model.documents.terms - 1).sum())
+
+    seen = []
+
+    def lists_fault(self, candidate, judged):
+        seen.append(boldness(candidate.model))
+        return "too bold" if seen[-1] > 0.95 * seen[0] else None
+
+    monkeypatch.setattr(Guards, "lists_fault", lists_fault)
+    assert index.train(write_table(tmp_path / "log.csv", topical_clicks(documents, ids))).published
+    assert 0.8 < boldness(Snapshot(index.path).model) / seen[0] <= 0.95

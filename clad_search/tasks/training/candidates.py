@@ -1,6 +1,6 @@
 """The models that are put to the gate, boldest first."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import product
 
@@ -20,6 +20,7 @@ from clad_search.tasks.training.gate import SURE, Gate, Verdict, fault_against_l
 LEARNED_TERMS = 2048
 """Rarer terms are in too few clicked pairs to learn from, and keep their idf."""
 SHRINKAGES = (1.0, 0.7, 0.5, 0.25)
+HALVINGS = 4
 MORE_HISTORY = (1.0, 4.0)
 KEYWORD_SHARES = (0.25, 0.1)
 
@@ -45,13 +46,24 @@ def best_candidate(
             else replace(start, documents=weights)
         )
 
-    def boldest_first() -> Iterator[Model]:
-        if gate.can_judge_weights:
-            fitted = _fit(start, untrained, gate, examined, seed, progress)
-            yield from (having(untrained.toward(fitted, share)) for share in SHRINKAGES)
-        yield from (having(untrained, more) for more in (0, *MORE_HISTORY))
-
-    best = gate.first_to_pass(boldest_first())
+    fitted = (
+        _fit(start, untrained, gate, examined, seed, progress) if gate.can_judge_weights else None
+    )
+    shrunk = (
+        {having(untrained.toward(fitted, share)): share for share in SHRINKAGES} if fitted else {}
+    )
+    best = gate.first_to_pass([*shrunk, *(having(untrained, more) for more in (0, *MORE_HISTORY))])
+    # Clicks on lists judge only the order shown, which is no reason to press against the guards.
+    if fitted and best.fault is None and shrunk.get(best.model, 1) < 1 and not gate.has_lists:
+        # A guard missed by a hair should cost a hair, and not a whole step.
+        passed = shrunk[best.model]
+        failed = min(share for share in SHRINKAGES if share > passed)
+        for _ in range(HALVINGS):
+            share = (passed + failed) / 2
+            if (verdict := gate.judge(having(untrained.toward(fitted, share)))).improves_on(best):
+                best, passed = verdict, share
+            else:
+                failed = share
     if best.fault is None and gate.has_few_known_sources:
         # So few sources cannot teach what a page's history is worth, so try it stronger too.
         for weights, more in product((getattr(best.model, head), untrained), MORE_HISTORY):

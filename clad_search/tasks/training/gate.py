@@ -76,6 +76,10 @@ class Gate:
         return len(self.holdout.new_sources) >= MIN_NEW_SOURCES and len(self.holdout.fitted) > 0
 
     @property
+    def has_lists(self) -> bool:
+        return _has_lists(self._untrained_values)
+
+    @property
     def has_few_known_sources(self) -> bool:
         return self._judge.counts_each_click
 
