@@ -33,8 +33,8 @@ _READER_LOCK = ".tantivy-meta.lock"
 _MAX_THREADS = 8
 _HEAP_BYTES_PER_THREAD = 128_000_000
 _SCORED_COMPLETIONS = 32
-_TITLE_SCORE = 1.57
-"""BM25 of three uses in an average text, which is what the ranker counts a title's word as."""
+_TITLE_BM25_SHARE = 0.57
+"""An average title then scores 1.57 idf, as do the three uses that the ranker counts it for."""
 
 _Add: TypeAlias = Callable[[Iterable[Line]], None]
 
@@ -55,6 +55,9 @@ class TantivyEngine:
 
 
 class TantivySearcher:
+    ranks_fields_apart = True
+    """Tells the caller not to trust the cut at `limit` with its best documents."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         with reporting_damage(folder), _lockable(folder, _intact_files(folder)) as place:
@@ -129,9 +132,9 @@ class TantivySearcher:
         return _any_of([Native.phrase_query(self._schema, name, [*query.terms]) for name in fields])
 
     def _term(self, fields: Sequence[str], term: str) -> Native:
-        """Over both fields, a word in the title adds a fixed multiple of its idf.
+        """Over both fields, a word in the title adds its idf and a share of the title's BM25.
 
-        Its own BM25 would make any word seem rare, and any title long where most have none.
+        That BM25 alone would make any word seem rare, and any title long where most have none.
         """
         queries = [Native.term_query(self._schema, f, term, index_option="freq") for f in fields]
         if len(queries) == 1:
@@ -139,9 +142,13 @@ class TantivySearcher:
         (title, text), holders = queries, [self._searcher.doc_freq(f, term) for f in fields]
         if not holders[0]:
             return text
-        others = max(self._searcher.num_docs - max(holders), 0)
-        idf = log1p((others + 0.5) / (max(holders) + 0.5))
-        return _any_of([Native.const_score_query(title, _TITLE_SCORE * idf), text])
+        idf, title_idf = self._idf(max(holders)), self._idf(holders[0])
+        by_length = Native.boost_query(title, _TITLE_BM25_SHARE * idf / title_idf)
+        return _any_of([Native.const_score_query(title, idf), by_length, text])
+
+    def _idf(self, holders: int) -> float:
+        """Deleted documents are among the `holders`, which can therefore outnumber the rest."""
+        return log1p((max(self._searcher.num_docs - holders, 0) + 0.5) / (holders + 0.5))
 
     def _prefix(self, fields: Sequence[str], start: str) -> Native:
         """Every completion matches, but a pattern has no BM25, so the commonest add theirs."""

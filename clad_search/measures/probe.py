@@ -91,8 +91,8 @@ class Probe:
         """Make `similarity` exact at these rows."""
 
     def term_scores(self, rows: Array | None = None) -> Array:
-        """Under the term weights, for the given rows or else for all. Not to be changed."""
-        return self._weighted if rows is None else self._weighted[rows]
+        """Under the term weights, for the given rows or else for all."""
+        return self._weighted.copy() if rows is None else self._weighted[rows]
 
     @cached_property
     def leaders(self) -> Array:

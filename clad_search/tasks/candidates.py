@@ -53,6 +53,10 @@ def shortlists(
             keys = searcher.similar(terms, limit, allowed)
         else:
             keys = searcher.match(query, limit, allowed)
+            if len(keys) == limit and getattr(searcher, "ranks_fields_apart", False):
+                # Its order is not quite ours, so its cut may have dropped some of our best.
+                best = corpus.keys[largest(scores, limit)].tolist()
+                nominees = searcher.match(query, limit, best)
         rows = corpus.rows_of_keys(np.array(keys + nominees, np.int64))
         shortlist = np.full_like(scores, -np.inf)
         shortlist[rows[rows >= 0]] = scores[rows[rows >= 0]]

@@ -69,3 +69,9 @@ def test_a_block_scores_as_its_sources_do(corpus, trained, dense, monkeypatch):
 def test_a_block_may_relate_to_nothing(corpus, id):
     ranker, source = Ranker(corpus, random_model(corpus)), stored_source(corpus, corpus.row_of(id))
     np.testing.assert_allclose(*ranker.scores_of_each([source]), ranker.scores(source), atol=1e-4)
+
+
+def test_an_aspect_may_change_the_term_scores_that_it_is_given(corpus):
+    probe = Ranker(corpus).probe(stored_source(corpus, 5))
+    probe.term_scores()[:] = 0
+    assert probe.term_scores().any()

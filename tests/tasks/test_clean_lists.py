@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -186,3 +187,16 @@ def test_a_snippet_shows_the_words_that_matter(filler, wanted, before):
 def test_a_snippet_does_not_repeat_the_title():
     assert snippet("Tides\n\nThe moon  pulls.", "Tides", {}, Analyzer()) == "The moon pulls."
     assert snippet("", "Tides", {}, Analyzer()) == ""
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("longer", ["title", "text"])
+def test_the_best_of_many_matches_in_titles_is_found(tmp_path, engine, longer):
+    def padded(n):
+        document = Document(f"part{n}", f"ships soon n{n}", "lamp")
+        return replace(document, **{longer: f"{getattr(document, longer)} {' spare shade' * 5}"})
+
+    documents = [*map(padded, range(300)), Document("best", "ships soon", "lamp")]
+    documents += [Document(f"chair{n}", f"ships later n{n}", "chair") for n in range(300)]
+    index = Index.build(documents, tmp_path / "index", engine=engine)
+    assert ids(index.search("lamp", 1)) == ["best"]
