@@ -31,7 +31,8 @@ _SIZES = "sizes.json"
 
 _READER_LOCK = ".tantivy-meta.lock"
 _MAX_THREADS = 8
-_HEAP_BYTES_PER_THREAD = 128_000_000
+_HEAP_BYTES = 1_000_000_000
+"""The most that the threads hold together. Less would mean more segments to merge."""
 _SCORED_COMPLETIONS = 32
 _TITLE_BM25_SHARE = 0.57
 """An average title then scores 1.57 idf, as do the three uses that the ranker counts it for."""
@@ -182,7 +183,7 @@ def _writing(
     index, threads = _start(folder, previous), min(max(jobs, 1), _MAX_THREADS)
     with _reporting_failure(folder):
         index.config_reader("manual")
-        writer = index.writer(threads * _HEAP_BYTES_PER_THREAD, threads)
+        writer = index.writer(_HEAP_BYTES, threads)
 
     def add(lines: Iterable[Line]) -> None:
         with _reporting_failure(folder):
