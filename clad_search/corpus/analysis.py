@@ -81,8 +81,8 @@ def _compressed(documents: Sequence[Document]) -> Ragged:
 def _count(tokens: Ragged, width: int) -> tuple[Ragged, Ragged]:
     bits = width.bit_length()
     kind: type[np.integer[Any]] = np.int32 if len(tokens) << bits < 2**31 else np.int64
-    firsts = np.arange(len(tokens) + 1, dtype=kind) << bits
-    cells = firsts[:-1].repeat(tokens.lengths) | tokens.values
+    firsts = np.arange(len(tokens), dtype=kind) << bits
+    cells = firsts.repeat(tokens.lengths) | tokens.values
     cells.sort()
     places = run_starts(cells)
     counts = np.diff(places, append=len(cells)).astype(np.int32)
@@ -92,14 +92,12 @@ def _count(tokens: Ragged, width: int) -> tuple[Ragged, Ragged]:
 
 
 def _tags(documents: Sequence[Document]) -> Ragged:
-    rows = [_tags_of(d) if d.metadata or "/" in d.id else [] for d in documents]
+    rows = [
+        sorted({tags.tag(*pair) for pair in tags.pairs(metadata)}) if metadata else []
+        for metadata in (tags.metadata_of(d.id, d.metadata) for d in documents)
+    ]
     values: Array = np.fromiter(chain.from_iterable(rows), np.int64)
     return Ragged(values, starts_of([len(row) for row in rows]))
-
-
-def _tags_of(document: Document) -> list[int]:
-    metadata = tags.metadata_of(document.id, document.metadata)
-    return sorted({tags.tag(*pair) for pair in tags.pairs(metadata)})
 
 
 def _details(document: Document) -> str:

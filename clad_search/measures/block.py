@@ -40,7 +40,7 @@ class Block:
         self.owners = np.arange(len(sources))
 
     def cells(self, owners: Array, rows: Array) -> Array:
-        """-1 where the row is."""
+        """A row of -1, which stands for none, gives the cell -1."""
         return np.where(rows < 0, -1, owners * self._width + rows)
 
     def pairs(self, cells: Array) -> tuple[Array, Array]:

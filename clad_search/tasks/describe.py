@@ -87,7 +87,7 @@ def _holder(corpus: Corpus, term: int) -> int:
     for start, shard in corpus:
         columns, found = locate(shard.segment.terms, np.array([term]))
         if found[0]:
-            span = slice(*shard.vectors.postings.starts[columns[0] : columns[0] + 2])
+            span = shard.vectors.postings.span(columns[0])
             most = shard.vectors.posting_frequencies[span].argmax()
             return start + int(shard.vectors.postings.values[span][most])
     raise KeyError(term)

@@ -1,6 +1,6 @@
 """The models that are put to the gate, boldest first."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import product
 
@@ -55,20 +55,26 @@ def best_candidate(
     best = gate.first_to_pass([*shrunk, *(having(untrained, more) for more in (0, *MORE_HISTORY))])
     # Clicks on lists judge only the order shown, which is no reason to press against the guards.
     if fitted and best.fault is None and shrunk.get(best.model, 1) < 1 and not gate.has_lists:
-        # A guard missed by a hair should cost a hair, and not a whole step.
-        passed = shrunk[best.model]
-        failed = min(share for share in SHRINKAGES if share > passed)
-        for _ in range(HALVINGS):
-            share = (passed + failed) / 2
-            if (verdict := gate.judge(having(untrained.toward(fitted, share)))).improves_on(best):
-                best, passed = verdict, share
-            else:
-                failed = share
+        best = _bolder(
+            best, shrunk[best.model], lambda s: gate.judge(having(untrained.toward(fitted, s)))
+        )
     if best.fault is None and gate.has_few_known_sources:
         # So few sources cannot teach what a page's history is worth, so try it stronger too.
         for weights, more in product((getattr(best.model, head), untrained), MORE_HISTORY):
             verdict = gate.judge(having(weights, more))
             best = verdict if verdict.improves_on(best) else best
+    return best
+
+
+def _bolder(best: Verdict, passed: float, judge: Callable[[float], Verdict]) -> Verdict:
+    """Halve the step up from the share that `passed`: a guard just missed should cost little."""
+    failed = min(share for share in SHRINKAGES if share > passed)
+    for _ in range(HALVINGS):
+        share = (passed + failed) / 2
+        if (verdict := judge(share)).improves_on(best):
+            best, passed = verdict, share
+        else:
+            failed = share
     return best
 
 
