@@ -1,5 +1,6 @@
 import shutil
 from contextlib import ExitStack
+from random import Random
 
 import pytest
 from fastapi.testclient import TestClient
@@ -40,8 +41,12 @@ def trained(built_and_trained, tmp_path):
 
 
 @pytest.fixture
-def serve():
-    """Serves an index in this process, with no experiments unless asked. Gives a client."""
+def serve(monkeypatch):
+    """Serves an index in this process, with no experiments unless asked. Gives a client.
+
+    Experiments are seeded, so that what a test learns from them is the same on every run.
+    """
+    monkeypatch.setattr("clad_search.tasks.serve_trials.Random", lambda: Random(0))
     with ExitStack() as stack:
 
         def start(index, **settings):

@@ -7,13 +7,12 @@ from functools import partial
 from html import escape
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pytest
 
 from clad_search import Document, Index
 from clad_search.arrays import stable_hash
 from clad_search.tasks.events import stored_events
-from tests.planted import topic_of, vocabulary, write_folder
+from tests.planted import topic_of, topical_share, vocabulary, write_folder
 from tests.server.support import running, simulate_readers
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -88,7 +87,7 @@ def logged_clicks(page, index, count):
     return clicks
 
 
-def test_clicks_in_a_browser_train_the_order_that_it_shows(page, site, index, documents):
+def test_clicks_in_a_browser_train_the_order_that_it_shows(page, site, serve, index, documents):
     word = vocabulary(0)[0]
     options = ["--allow-origin", site.url, "--link", site.url + "/{id}.html", "--click-rate", "0"]
     with running(index.path, *options, *EXACT) as server:
@@ -102,34 +101,33 @@ def test_clicks_in_a_browser_train_the_order_that_it_shows(page, site, index, do
         assert page.locator(".text").inner_text() == index.get(source).text
         before = listed(page, "Untrained")
         assert before == [hit.id for hit in index.like(source)]
-        for id in before[1:3]:
+        # This reader wants what the simulated ones want, or the two would pull the list apart.
+        wanted = [id for id in before if topic_of(id) == topic_of(source)][:3]
+        for id in wanted[:2]:
             page.get_by_role("link", name=id, exact=True).click()
             opened(page, id)
             page.go_back()
             opened(page, source)
 
         tag = f'<!doctype html><p>Own text.</p><script src="{server.url}/embed.js" async></script>'
-        write_folder(site.folder, {f"{source}.html": tag, f"{before[3]}.html": "Arrived."})
+        write_folder(site.folder, {f"{source}.html": tag, f"{wanted[2]}.html": "Arrived."})
         page.goto(f"{site.url}/{source}.html")
-        page.locator(".clad-related a").nth(3).click()
-        page.wait_for_url(f"{site.url}/{before[3]}.html")
-        expected = [(stable_hash(source), stable_hash(id)) for id in before[1:4]]
+        page.locator(".clad-related a").nth(before.index(wanted[2])).click()
+        page.wait_for_url(f"{site.url}/{wanted[2]}.html")
+        expected = [(stable_hash(source), stable_hash(id)) for id in wanted]
         assert logged_clicks(page, index, 4) == [(word, stable_hash(source)), *expected]
 
         # A second server on the same index takes the simulated traffic, with experiments on.
-        with (
-            running(index.path, "--click-rate", "0", "--explore", "0.3") as other,
-            httpx.Client(base_url=other.url, trust_env=False, timeout=60) as client,
-        ):
-            simulate_readers(client, [document.id for document in documents], 400)
+        sources = [document.id for document in documents]
+        simulate_readers(serve(index, explore=0.3, click_rate=0), sources, 400)
         report = index.train()
         assert report.published, report.reason
+        assert topical_share(index, sources) > topical_share(index, sources, baseline=True)
 
         page.goto(f"{server.url}/?id={source}")
         after = listed(page, "Ranked by model 1")
         assert before != after == [hit.id for hit in index.like(source)]
-        on_topic = [sum(topic_of(id) == topic_of(source) for id in ids) for ids in (before, after)]
-        assert on_topic[0] < on_topic[1]
+        assert topical_share(index, [source]) > topical_share(index, [source], baseline=True)
         page.get_by_text("Untrained", exact=True).click()
         assert listed(page, "Untrained") == before
 
