@@ -9,6 +9,8 @@ import numpy as np
 from clad_search.arrays import NO_ROWS, Array, distinct, largest, values_at
 from clad_search.corpus.shards import Corpus
 from clad_search.measures.block import Block
+from clad_search.measures.ceilings import Ceilings
+from clad_search.measures.context import ContextScores
 from clad_search.measures.features import Features
 from clad_search.measures.model import Model, untrained_model
 from clad_search.measures.probe import Probe, is_pruned, probe_class
@@ -29,6 +31,8 @@ class Ranker:
         self.features = Features(corpus, model.graph, model.aspects)
         self._documents = self._aligned(model.documents)
         self._keywords = self._aligned(model.keywords)
+        targets, weights = self.features.targets, self._documents.context
+        self._context = ContextScores(corpus, self.contexts, targets, weights)
 
     def probe(self, source: Source, *, exact: bool = True) -> Probe:
         kind = Probe if exact else probe_class(self.corpus, source)
@@ -54,14 +58,21 @@ class Ranker:
         )
         cells, features = self.features.near_block(block)
         rows, spans = block.pairs(cells)[1], block.split(cells)
-        by_context = block.features @ weights.context @ self._all_targets
+        by_context = self._context.of_block(block.features @ weights.context)
         for probe, scores, span in zip(block.probes, by_context, spans, strict=True):
             scores += probe.term_scores()
             self._finish(probe, scores, rows[span], features[span])
             yield self._reordered(probe, scores)
 
+    def ceilings(self, source: Source) -> Ceilings:
+        """A quicker way to the best of `scores`, for a model that does not reorder them."""
+        probe = self.probe(source)
+        scores = probe.term_scores()
+        self._finish(probe, scores, *self.features.near(probe))
+        return Ceilings(self._context, self._pull(probe), scores)
+
     def top_scores(self, source: Source, also: Array = NO_ROWS) -> Array:
-        """Likewise, but on a large corpus only for the likeliest rows and those in `also`."""
+        """`scores`, but on a large corpus only for the likeliest rows and those in `also`."""
         probe = self.probe(source, exact=False)
         return self.score_probe(probe, self.shortlist(probe, also))
 
@@ -70,10 +81,10 @@ class Ranker:
         if not is_pruned(self.corpus):
             return None
         favourites, theirs = self._favourites
-        pull = probe.features @ self.weights_for(probe.source).context
+        pull = self._pull(probe)
         likeliest = favourites[largest(theirs @ pull, SHORTLIST)]
         pool = distinct(np.concatenate([probe.leaders, likeliest]))
-        rough = probe.similarity[pool] + self._context_scores(probe, pool)
+        rough = probe.similarity[pool] + self._context.at(pull, pool)
         return np.concatenate([pool[largest(rough, SHORTLIST)], also])
 
     def score_probe(self, probe: Probe, shortlist: Array | None = None) -> Array:
@@ -82,14 +93,14 @@ class Ranker:
     def scores_before_reordering(self, probe: Probe, shortlist: Array | None = None) -> Array:
         if shortlist is None:
             # The scan empties the processor's cache, so it goes next to the postings, which do too.
-            scores = self._context_scores(probe)
+            scores = self._context.of_all(self._pull(probe))
             scores += probe.term_scores()
             proposed, features = self.features.near(probe)
         else:
             proposed, features = self.features.near(probe, shortlist)
             rows = distinct(np.concatenate([shortlist, proposed]))
             scores = np.full(self.corpus.rows, -np.inf, np.float32)
-            scores[rows] = probe.term_scores(rows) + self._context_scores(probe, rows)
+            scores[rows] = probe.term_scores(rows) + self._context.at(self._pull(probe), rows)
         self._finish(probe, scores, proposed, features)
         return scores
 
@@ -102,29 +113,9 @@ class Ranker:
             scores += self.model.reordering.bonuses(self.corpus, probe.source, scores)
         return scores
 
-    def _context_scores(self, probe: Probe, rows: Array | None = None) -> Array:
-        """s . M [z_y; t(y)], for the given rows or else for all."""
-        size, targets = self.model.basis.size, self.features.targets
-        pull = probe.features @ self.weights_for(probe.source).context
-        targets = self._targets_by_column if rows is None else targets.take(rows, axis=0)
-        scores: Array = targets @ pull[size:]
-        if rows is None:
-            for start, contexts in zip(self.corpus.offsets, self.contexts, strict=True):
-                scores[start : start + len(contexts)] += contexts @ pull[:size]
-        else:
-            for number, span, local in self.corpus.by_shard(rows):
-                scores[span] += self.contexts[number].take(local, axis=0) @ pull[:size]
-        return scores
-
-    @cached_property
-    def _targets_by_column(self) -> Array:
-        """A product is faster over a few long columns than over many short rows."""
-        return np.asfortranarray(self.features.targets)
-
-    @cached_property
-    def _all_targets(self) -> Array:
-        """A column [z_y; t(y)] for each row."""
-        return np.hstack([np.concatenate(self.contexts), self.features.targets]).T
+    def _pull(self, probe: Probe) -> Array:
+        pull: Array = probe.features @ self.weights_for(probe.source).context
+        return pull
 
     @cached_property
     def _favourites(self) -> tuple[Array, Array]:

@@ -8,15 +8,19 @@ import numpy as np
 from clad_search.arrays import Array, leading
 from clad_search.corpus import copies
 from clad_search.corpus.shards import Corpus
+from clad_search.measures.ceilings import Ceilings
 
 
-def best_rows(corpus: Corpus, scores: Array, count: int) -> Array:
+def best_rows(corpus: Corpus, scores: Array | Ceilings, count: int) -> Array:
     """Best first, and never a row that scores minus infinity. Equal scores go by key."""
-    rows = leading(scores, count)
+    if isinstance(scores, Ceilings):
+        rows, scores = scores.leading(count), scores.scores
+    else:
+        rows = leading(scores, count)
     return rows[np.lexsort((corpus.keys[rows], -scores[rows]))[:count]]
 
 
-def fold(corpus: Corpus, scores: Array, k: int) -> dict[int, list[int]]:
+def fold(corpus: Corpus, scores: Array | Ceilings, k: int) -> dict[int, list[int]]:
     """Each of the best rows, in order, with the rows that were folded into it."""
     depth = k + 4
     while True:

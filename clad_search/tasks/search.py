@@ -13,6 +13,7 @@ import numpy as np
 from clad_search.arrays import Array
 from clad_search.engines.registry import PROPOSING
 from clad_search.errors import UsageError
+from clad_search.measures.ceilings import CEILINGS_FROM, Ceilings
 from clad_search.measures.probe import is_pruned
 from clad_search.measures.ranker import SHORTLIST, Ranker
 from clad_search.measures.source import NO_ROW, Source, keyword_source, stored_source
@@ -144,13 +145,28 @@ class Search:
         """A shortlist is made for one document, before any filter and for a short list."""
         return (
             is_pruned(self.corpus)
-            and len(mix) == 1
-            and not mix[0][0].is_keywords
+            and self._is_for_one_document(mix, options)
             and k <= SHORTLIST // 2
-            and (options.get("candidates") or self._proposer) == "model"
             and not (options.get("where") or options.get("exclude"))
             and options.get("only") is None
             and options.get("paths") is None
+        )
+
+    def _ceilings_serve(self, ranker: Ranker, mix: Mix, options: SearchOptions) -> bool:
+        """Whether only the best rows' scores will be read, and there are enough others to skip."""
+        return (
+            self.corpus.rows >= CEILINGS_FROM
+            and self._is_for_one_document(mix, options)
+            and options.get("min_score") is None
+            and not ranker.model.reordering.form
+        )
+
+    def _is_for_one_document(self, mix: Mix, options: SearchOptions) -> bool:
+        """And with the model's own candidates."""
+        return (
+            len(mix) == 1
+            and not mix[0][0].is_keywords
+            and (options.get("candidates") or self._proposer) == "model"
         )
 
     def _ranked(
@@ -167,10 +183,14 @@ class Search:
         sources = [source for source, weight in mix if weight > 0]
         rules = self._rules_from(options.get("rules"))
         pins = [row for source in sources for row in rules.pin.get(source.row, ())] if rules else []
-        if exact:
-            scores = mixed_scores(ranker, mix) if scores is None else scores
-        else:
+        ceilings = None
+        if not exact:
             scores = ranker.top_scores(sources[0], np.array(pins, np.int64))
+        elif scores is None and not pins and self._ceilings_serve(ranker, mix, options):
+            ceilings = ranker.ceilings(sources[0])
+            scores = ceilings.scores
+        elif scores is None:
+            scores = mixed_scores(ranker, mix)
         self._restrict(scores, mix, options, rules)
         pinned = {row: scores[row] for row in pins if scores[row] > -np.inf}
         for row in pinned:
@@ -187,7 +207,7 @@ class Search:
                 if len(groups := self._best(shortlist, k, options)) >= k:
                     break
         else:
-            groups = self._best(scores, k, options)
+            groups = self._best(ceilings or scores, k, options)
         for row, score in pinned.items():
             scores[row] = score
         groups = {row: [] for row in pinned} | groups
@@ -240,7 +260,9 @@ class Search:
             self._rules[path] = stamp, rules
         return self._rules[path][1]
 
-    def _best(self, scores: Array, k: int, options: SearchOptions) -> dict[int, list[int]]:
+    def _best(
+        self, scores: Array | Ceilings, k: int, options: SearchOptions
+    ) -> dict[int, list[int]]:
         if options.get("duplicates"):
             return {row: [] for row in best_rows(self.corpus, scores, k).tolist()}
         return fold(self.corpus, scores, k)
