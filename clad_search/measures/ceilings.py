@@ -29,7 +29,7 @@ class Ceilings:
 
     def leading(self, count: int) -> Array:
         """Rows with exact scores, among which are the best `count` and their ties."""
-        rows = leading(self.scores, count + SPARE_ROWS)
+        rows: Array = leading(self.scores, count + SPARE_ROWS)
         exact = self.settle(rows)
         if len(rows) <= count:
             return rows
