@@ -1,27 +1,57 @@
-"""The terms of the words met so far, so that each word is stemmed and hashed once."""
+"""The terms of the words met so far, so that a word is seldom stemmed and hashed twice."""
 
 import threading
 from functools import lru_cache
 
 import numpy as np
 
-from clad_search.arrays import NO_ROWS, Array, Ragged, hash_all, locate, spans, starts_of
+from clad_search.arrays import Array, Ragged, hash_all, spans, starts_of
 from clad_search.text.analyzer import Analyzer
 from clad_search.text.words import Words
 
 _MOST_TERMS = 1_500_000
+_SLOTS_PER_ENTRY = 8
+
+
+class _Growing:
+    """An array that is added to at a cost that does not grow with it."""
+
+    def __init__(self, values: Array) -> None:
+        self.values = self._room = values
+
+    def extend(self, more: Array) -> None:
+        start, end = len(self.values), len(self.values) + len(more)
+        if end > len(self._room):
+            self._room = np.empty(2 * end, self.values.dtype)
+            self._room[:start] = self.values
+        self._room[start:end] = more
+        self.values = self._room[:end]
+
+
+class _GrowingRows:
+    def __init__(self, dtype: type) -> None:
+        self._values, self._starts = _Growing(np.empty(0, dtype)), _Growing(starts_of([]))
+
+    @property
+    def rows(self) -> Ragged:
+        return Ragged(self._values.values, self._starts.values)
+
+    def extend(self, more: Ragged) -> None:
+        self._starts.extend(more.starts[1:] + len(self._values.values))
+        self._values.extend(more.values)
 
 
 class Lexicon:
     """Safe to share between threads."""
 
-    _words: Array
-    """Sorted hashes."""
-    _entries: Array
-    """For each of those, its row of `_terms`."""
-    _terms: Ragged
-    _spellings: Ragged
-    """One for each value of `_terms`."""
+    _words: _Growing
+    """The hash of each entry's word."""
+    _slots: Array
+    """Entries by their hashes' low bits. A word that loses its slot is analysed again."""
+    _terms: _GrowingRows
+    """A row for each entry."""
+    _spellings: _GrowingRows
+    """A row for each value of `_terms`."""
 
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer, self._lock = analyzer, threading.Lock()
@@ -30,40 +60,47 @@ class Lexicon:
     def look_up(self, words: Words) -> tuple[Array, Ragged, Ragged]:
         """The sorted hashes of their terms, the spellings of those, and each word's columns."""
         with self._lock:
-            if len(self._terms.values) > _MOST_TERMS:
+            if max(len(self._words.values), len(self._spellings.rows)) > _MOST_TERMS:
                 self._forget()
-            entries = self._entries_of(words)
-            starts = self._terms.starts[entries]
-            lengths = self._terms.starts[entries + 1] - starts
+            entries, known = self._entries_of(words), self._terms.rows
+            starts = known.starts[entries]
+            lengths = known.starts[entries + 1] - starts
             places = spans(starts, lengths)
-            terms, columns = np.unique(self._terms.values[places], return_inverse=True)
+            terms, columns = np.unique(known.values[places], return_inverse=True)
             examples = np.empty(len(terms), np.int64)
             examples[columns] = places
-            spellings = self._spellings.take(examples)
+            spellings = self._spellings.rows.take(examples)
         return terms, spellings, Ragged(columns.astype(np.int32), starts_of(lengths))
 
     def _entries_of(self, words: Words) -> Array:
-        """Where each word stands in `_terms`. New words are added."""
-        places, is_known = locate(self._words, words.hashes)
-        new = np.flatnonzero(~is_known)
-        entries = np.empty(len(places), np.int64)
-        entries[is_known] = self._entries[places[is_known]]
-        entries[new] = len(self._terms) + np.arange(len(new))
-        if len(new):
+        """New words are added."""
+        entries = self._slots.take(words.hashes & (len(self._slots) - 1)).astype(np.intp)
+        is_new = entries < 0
+        is_new[~is_new] = self._words.values.take(entries[~is_new]) != words.hashes[~is_new]
+        if len(new := is_new.nonzero()[0]):
+            entries[new] = len(self._words.values) + np.arange(len(new))
             spelled, counts = self._analyzer.terms_of_each(words.spellings(new))
             terms = Ragged(hash_all(spelled), starts_of(counts))
-            at = self._words.searchsorted(words.hashes[new])
-            self._terms, self._spellings, self._words, self._entries = (
-                self._terms + terms,
-                self._spellings + Ragged.of_bytes(spelled),
-                np.insert(self._words, at, words.hashes[new]),
-                np.insert(self._entries, at, entries[new]),
-            )
+            try:
+                self._add(words.hashes[new], terms, Ragged.of_bytes(spelled))
+            except BaseException:
+                self._forget()  # An interrupt may have left the tables out of step.
+                raise
         return entries
 
+    def _add(self, hashes: Array, terms: Ragged, spellings: Ragged) -> None:
+        self._words.extend(hashes)
+        self._terms.extend(terms)
+        self._spellings.extend(spellings)
+        count = len(self._words.values)
+        if len(self._slots) < _SLOTS_PER_ENTRY * count:
+            self._slots = np.full(1 << (_SLOTS_PER_ENTRY * count).bit_length(), -1, np.int32)
+            hashes = self._words.values
+        self._slots[hashes & (len(self._slots) - 1)] = np.arange(count - len(hashes), count)
+
     def _forget(self) -> None:
-        self._words = self._entries = NO_ROWS
-        self._terms, self._spellings = Ragged(NO_ROWS, starts_of([])), Ragged.of_bytes([])
+        self._words, self._slots = _Growing(np.empty(0, np.int64)), np.full(1, -1, np.int32)
+        self._terms, self._spellings = _GrowingRows(np.int64), _GrowingRows(np.uint8)
 
 
 lexicon_of = lru_cache(2)(Lexicon)

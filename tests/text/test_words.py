@@ -42,8 +42,9 @@ def test_the_words_are_those_of_split_words(given):
 
 
 @pytest.mark.parametrize("language", ["english", "russian", "none"])
-@pytest.mark.parametrize("remembered", [0, 10_000])
-def test_a_segment_holds_the_analysers_terms(language, remembered, monkeypatch):
+@pytest.mark.parametrize(("remembered", "slots"), [(0, 8), (10_000, 8), (10_000, 0)])
+def test_a_segment_holds_the_analysers_terms(language, remembered, slots, monkeypatch):
+    monkeypatch.setattr(lexicon, "_SLOTS_PER_ENTRY", slots)
     monkeypatch.setattr(lexicon, "_MOST_TERMS", remembered)
     analyzer = Analyzer(language, ["the"])
     for seed in range(3):
@@ -52,6 +53,18 @@ def test_a_segment_holds_the_analysers_terms(language, remembered, monkeypatch):
         for row, document in enumerate(documents):
             stored = [segment.words.text(column) for column in segment.tokens[row]]
             assert stored == analyzer.terms(document.title) + analyzer.terms(document.text)
+
+
+def test_an_interrupt_leaves_the_lexicon_sound(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    analyzer = Analyzer()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(lexicon._GrowingRows, "extend", interrupt)
+        analyze([Document("a", "oak elm")], analyzer)
+    segment = analyze([Document("b", "ash oak")], analyzer)
+    assert [segment.words.text(column) for column in segment.tokens[0]] == ["ash", "oak"]
 
 
 def test_a_fingerprint_follows_the_words_and_their_order_alone():
