@@ -45,7 +45,8 @@ class Follower(ExitStack):
             yield from chain(first, rest)
             return
         part, writing = self._store.new_part(self._name), self.enter_context(ExitStack())
-        threads = self._jobs or os.cpu_count() or 1
+        # This thread sets the pace, so the engine's must not take its core.
+        threads = max((self._jobs or os.cpu_count() or 1) - 1, 1)
         add = writing.enter_context(self._engine.stream_lines(self._store.path(part), threads))
         for segment in chain(first, rest):
             add(lines(segment))
