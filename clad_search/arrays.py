@@ -18,6 +18,7 @@ Span: TypeAlias = slice
 NO_ROWS: Array = np.empty(0, np.int64)
 _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 _BULK_LOOKUP = 50_000
+_SIEVED_FROM = 4000
 _LONG_RUN = 64
 _FEWEST_GROUPS = 1024
 _SAMPLED_FROM = 200_000
@@ -92,16 +93,25 @@ class Locator:
 
     def members(self, wanted: Array) -> Array:
         """The places in `wanted` of those that are there. Quicker than a call if few are."""
-        if len(wanted) <= _BULK_LOOKUP:
+        if len(wanted) < _SIEVED_FROM:
             return self(wanted)[1].nonzero()[0]
-        likely = self._sieve.take(wanted & (len(self._sieve) - 1)).nonzero()[0]
+        likely = self.likely(wanted)
         members: Array = likely[self(wanted.take(likely))[1]]
         return members
 
+    def likely(self, wanted: Array) -> Array:
+        """`members`, and perhaps 1 in 100 of the others."""
+        if len(wanted) < _SIEVED_FROM:
+            return self.members(wanted)
+        marks = self._sieve.take(wanted & (len(self._sieve) - 1))
+        marked = (marks != 0).nonzero()[0]
+        likely: Array = marked[marks.take(marked) & _mark(wanted.take(marked)) != 0]
+        return likely
+
     @cached_property
     def _sieve(self) -> Array:
-        sieve = np.zeros(1 << (8 * len(self._ordered)).bit_length(), bool)
-        sieve[self._ordered & (len(sieve) - 1)] = True
+        sieve = np.zeros(1 << (8 * len(self._ordered)).bit_length(), np.uint8)
+        np.bitwise_or.at(sieve, self._ordered & (len(sieve) - 1), _mark(self._ordered))
         return sieve
 
     @cached_property
@@ -112,6 +122,11 @@ class Locator:
         table[slots] = numbers
         table[slots[table[slots] != numbers]] = -1
         return table
+
+
+def _mark(hashes: Array) -> Array:
+    marks: Array = 1 << (hashes >> 32).astype(np.uint8) % 8
+    return marks
 
 
 def starts_of(lengths: Array | Sequence[int]) -> Array:
@@ -246,10 +261,6 @@ class Ragged:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
-
-    def __add__(self, other: "Ragged") -> "Ragged":
-        starts = np.concatenate([self.starts, other.starts[1:] + len(self.values)])
-        return Ragged(np.concatenate([self.values, other.values]), starts)
 
     def __getitem__(self, row: int) -> Array:
         return self.values[self.starts.item(row) : self.starts.item(row + 1)]

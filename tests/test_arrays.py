@@ -83,6 +83,13 @@ def test_numbered_agrees_with_numpy(size):
         assert np.array_equal(members, np.flatnonzero(np.isin(hashes, pool[::2])))
 
 
+def test_the_likely_are_all_the_members_and_few_others():
+    hashes = np.random.default_rng(0).integers(-(2**63), 2**63 - 1, 100_000)
+    likely = arrays.Locator(np.sort(hashes[:8000])).likely(hashes)
+    assert np.array_equal(likely[:8000], np.arange(8000))
+    assert len(likely) - 8000 < 0.02 * len(hashes)
+
+
 @pytest.mark.parametrize("table", [["", "a", "bcd", ""], ["", "", "", ""], ["w", "x", "y", "z"]])
 def test_expanding_spells_each_value_out(table):
     rows = [[], [2, 0, 1, 2], [3], [], [2], [1, 1, 3], []]

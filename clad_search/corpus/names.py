@@ -90,7 +90,8 @@ class Names:
             whole = among_names.members(hashes)
             found.append((starts[whole], among_names(hashes[whole])[0]))
             hashes = extend_hash(hashes, terms.take(starts + length, mode="clip"))
-            begun = among_beginnings.members(hashes)
+            # A false beginning leads to no name, which costs less than to make sure of each.
+            begun = among_beginnings.likely(hashes)
             # A name cannot run on into the next text.
             last = positions.take(starts[begun] + length, mode="clip")
             begun = begun[last == positions[starts[begun]] + length]

@@ -1,5 +1,7 @@
 """The exact best rows, without a context score for every row."""
 
+import numpy as np
+
 from clad_search.arrays import Array, leading
 from clad_search.measures.context import ContextScores
 
@@ -29,13 +31,13 @@ class Ceilings:
 
     def leading(self, count: int) -> Array:
         """Rows with exact scores, among which are the best `count` and their ties."""
-        rows: Array = leading(self.scores, count + SPARE_ROWS)
+        rows = leading(self.scores, count + SPARE_ROWS)
         exact = self.settle(rows)
         if len(rows) <= count:
             return rows
         exact.partition(-count)
         floor = exact.item(-count)
-        rows = (self.scores >= floor).nonzero()[0]
+        rows = np.flatnonzero(self.scores >= floor)
         if len(rows) > _SCAN_SHARE * len(self.scores):
             closest = self._context.ceilings(self._pull, closest=True) + self._without_context
             rows = rows[closest[rows] >= floor]
