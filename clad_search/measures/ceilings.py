@@ -32,15 +32,16 @@ class Ceilings:
     def leading(self, count: int) -> Array:
         """Rows with exact scores, among which are the best `count` and their ties."""
         rows = leading(self.scores, count + SPARE_ROWS)
-        exact = self.settle(rows)
+        ceilings, exact = self.scores[rows], self.settle(rows)
         if len(rows) <= count:
             return rows
         exact.partition(-count)
         floor = exact.item(-count)
+        if ceilings.item(ceilings.argmin()) <= floor:
+            return rows  # The ceilings of all other rows are lower still.
         rows = np.flatnonzero(self.scores >= floor)
         if len(rows) > _SCAN_SHARE * len(self.scores):
             closest = self._context.ceilings(self._pull, closest=True) + self._without_context
             rows = rows[closest[rows] >= floor]
-        if len(rows) > count:
-            rows = rows[self.settle(rows) >= floor]
+        self.settle(rows)
         return rows

@@ -1,6 +1,6 @@
 """Context scores, pull . [z_y; t(y)]: for some rows, for all, or as a cheap ceiling for all.
 
-A source's pull is s M. Most of every pull lies in a few directions, so a ceiling takes the product
+A source's pull is s M. Most of every product lies in a few directions, so a ceiling takes it
 along those alone, and for the rest the product of the two lengths (Cauchy and Schwarz).
 """
 
@@ -14,12 +14,14 @@ import numpy as np
 from clad_search.arrays import Array
 from clad_search.corpus.shards import Corpus
 
-MAIN_DIRECTIONS = 32
+MAIN_DIRECTIONS = 24
 CALLS_BEFORE_TABLE = 20
 """Making the table takes as long as dozens of scans, which a process with one query is spared."""
 _SAMPLE = 2000
-_SLACK = 1e-4
-"""Of the pull's length. It keeps a ceiling above its score whatever the rounding."""
+_ROWS_AT_ONCE = 4000
+_FLOOR = 1e-2
+_SLACK = 1e-3
+"""Keeps a ceiling above its score whatever the rounding."""
 
 
 class ContextScores:
@@ -53,28 +55,33 @@ class ContextScores:
 
     def ceilings(self, pull: Array, *, closest: bool = False) -> Array:
         """For every row, no less than its score."""
-        square = float(pull @ pull)
         if closest or next(self._calls) < CALLS_BEFORE_TABLE:
-            return self.of_all(pull) + _SLACK * sqrt(square)
-        turn, table = self._table
-        short = pull @ turn
-        short[-1] = sqrt(max(square * (1 + _SLACK) - float(short @ short), 0))
-        ceilings: Array = short @ table
+            return self.of_all(pull) + _SLACK * sqrt(pull @ pull)
+        turn, rest, table = self._table
+        turned = pull @ turn
+        turned[len(table) - 1] = sqrt(turned * turned @ rest)
+        ceilings: Array = turned[: len(table)] @ table
         return ceilings
 
     @cached_property
-    def _table(self) -> tuple[Array, Array]:
-        """What shortens a pull, and each row's column: main directions, t, the rest's length."""
-        size, rows, targets = self._size, self._corpus.rows, self._targets.shape[1]
-        sample = self._corpus.gather(self._contexts, np.arange(0, rows, rows // _SAMPLE + 1))
-        pulls = (sample @ self._weights[:-1, :size] + self._weights[-1, :size]).astype(np.float64)
-        main = np.linalg.eigh(pulls.T @ pulls)[1][:, -MAIN_DIRECTIONS:].astype(np.float32)
-        along = np.hstack([main.T @ contexts.T for contexts in self._contexts])
-        squares = np.concatenate([np.einsum("ij,ij->i", z, z) for z in self._contexts])
-        rest = np.sqrt(squares + _SLACK - np.einsum("ij,ij->j", along, along))
-        turn = np.zeros((size + targets, len(along) + targets + 1), np.float32)
-        turn[:size, : len(along)], turn[size:, len(along) : -1] = main, np.eye(targets)
-        return turn, np.vstack([along, self._targets.T, rest])
+    def _table(self) -> tuple[Array, Array, Array]:
+        """What turns a pull; each direction's share in the rest's length; and a column a row."""
+        rows = np.arange(0, self._corpus.rows, self._corpus.rows // _SAMPLE + 1)
+        contexts = self._corpus.gather(self._contexts, rows)
+        pulls = contexts @ self._weights[:-1] + self._weights[-1]
+        for_pulls, for_rows = _turns(pulls, np.hstack([contexts, self._targets[rows]]))
+        main = min(MAIN_DIRECTIONS, len(for_rows) - 1)
+        rest = np.ones(len(for_rows), np.float32)
+        rest[:main] = 0
+        rest += _SLACK
+        table = np.empty((main + 1, self._corpus.rows), np.float32)
+        for start, own in zip(self._corpus.offsets, self._contexts, strict=True):
+            for first in range(0, len(own), _ROWS_AT_ONCE):
+                some = own[first : first + _ROWS_AT_ONCE]
+                span = slice(start + first, start + first + len(some))
+                turned = for_rows.T @ np.hstack([some, self._targets[span]]).T
+                table[:main, span], table[main, span] = turned[:main], np.sqrt(rest @ turned**2)
+        return for_pulls, rest, table
 
     @cached_property
     def _targets_by_column(self) -> Array:
@@ -85,3 +92,22 @@ class ContextScores:
     def _joined(self) -> Array:
         """A column [z_y; t(y)] for each row."""
         return np.hstack([np.concatenate(self._contexts), self._targets]).T
+
+
+def _turns(pulls: Array, rows: Array) -> tuple[Array, Array]:
+    """New coordinates for each side, which keep every product and put most of it in the first few.
+
+    They are the singular directions of `pulls @ rows.T`, scaled alike on both sides.
+    """
+    root = np.linalg.cholesky(_spread(rows))
+    squares, directions = np.linalg.eigh(root.T @ _spread(pulls) @ root)
+    for_pulls = (root @ directions / squares**0.25)[:, ::-1]
+    return for_pulls.astype(np.float32), np.linalg.inv(for_pulls).T.astype(np.float32)
+
+
+def _spread(sample: Array) -> Array:
+    """Its second moments, with a floor, as a direction that a sample lacks may yet occur."""
+    sample = sample.astype(np.float64)
+    moments: Array = sample.T @ sample / len(sample)
+    floor: float = _FLOOR * moments.diagonal().mean() or 1
+    return moments + floor * np.eye(len(moments))

@@ -64,7 +64,7 @@ def test_no_score_is_above_its_ceiling(folder, monkeypatch, directions, is_train
         assert exact == pytest.approx(ranker.scores(source)[rows], abs=1e-5)
 
 
-@pytest.mark.parametrize("directions", [1, 32])
+@pytest.mark.parametrize("directions", [1, 24])
 @pytest.mark.parametrize(
     "options",
     [
@@ -91,6 +91,15 @@ def test_the_lists_are_those_of_scoring_every_row(folder, monkeypatch, direction
 
 def groups(hits):
     return {frozenset([hit.id, *hit.copies]) for hit in hits}
+
+
+@pytest.mark.parametrize("texts", [["", "", ""], ["oak", "elm", "ash"], ["oak elm", "oak elm ash"]])
+def test_contexts_of_little_or_no_spread_have_ceilings(tmp_path, texts):
+    documents = [Document(f"d{n}", text) for n, text in enumerate(texts)]
+    index = Index.build(documents, tmp_path / "index", engine="vectors")
+    found, whole = (index.like("d0", duplicates=True, candidates=c) for c in ("model", "all"))
+    assert [hit.score for hit in found] == pytest.approx([hit.score for hit in whole])
+    assert len(found) == len(texts) - 1
 
 
 def test_pins_and_blocks_hold(folder, tmp_path):
