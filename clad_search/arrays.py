@@ -73,7 +73,9 @@ def values_at(ordered: Array, values: Array, wanted: Array, default: float = 0) 
     if not len(ordered):
         return np.full(len(wanted), default, values.dtype)
     places, found = locate(ordered, wanted)
-    return np.where(found, values[places], default)
+    looked_up: Array = values[places]
+    looked_up[~found] = default
+    return looked_up
 
 
 class Locator:

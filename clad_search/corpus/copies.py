@@ -37,6 +37,9 @@ def suspects(sketches: Array) -> Container[int]:
     if count > _MOST_PAIRED:
         return range(1, count)
     across = sketches.T.copy()
+    ordered = np.sort(across)
+    if np.count_nonzero(ordered[:, 1:] == ordered[:, :-1]) < MIN_AGREEMENT:
+        return ()
     agreement = np.add.reduce((across[:, None] == across[:, :, None]).view(np.uint8), 0, np.uint8)
     pairs = (agreement >= MIN_AGREEMENT).ravel().nonzero()[0].tolist()
     return {pair // count for pair in pairs if pair // count > pair % count}

@@ -152,6 +152,9 @@ class Corpus:
 
     def by_shard(self, rows: Array) -> Iterator[tuple[int, slice, Array]]:
         """Each shard with some of the sorted `rows`: its number, which those are, and its own."""
+        if len(self.shards) == 1:
+            yield 0, slice(0, len(rows)), rows
+            return
         bounds = rows.searchsorted([*self.offsets, self.rows]).tolist()
         for number, (first, end) in enumerate(pairwise(bounds)):
             if first < end:

@@ -35,6 +35,18 @@ class Relation(NamedTuple):
 
         return cls(rows, measure)
 
+    @classmethod
+    def distinct(cls, rows: Array, values: Array) -> "Relation":
+        """A quicker `sparse`, where no row is given twice."""
+
+        def measure(near: Array) -> Array:
+            places, found = locate(near, rows)
+            features = np.zeros((len(near), values.shape[1]), np.float32)
+            features[places[found]] = values.compress(found, axis=0)
+            return features
+
+        return cls(rows, measure)
+
 
 class Aspect:
     """Features of a pair, of a target alone, or both. Each should be of the order of 1.

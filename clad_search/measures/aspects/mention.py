@@ -22,7 +22,7 @@ class Mention(Aspect):
 
     def relate(self, probe: Probe) -> Relation:
         rows, facts = self._named_by(probe.source)
-        return Relation.sparse(rows, _features(facts)) if len(rows) else super().relate(probe)
+        return Relation.distinct(rows, _features(facts)) if len(rows) else super().relate(probe)
 
     def relate_block(self, block: Block) -> Relation:
         named, facts = zip(*(self._named_by(probe.source) for probe in block.probes), strict=True)

@@ -29,7 +29,7 @@ class Mentioned(Aspect):
         best = rows
         if len(rows) > _PROPOSED:
             best = rows[largest(features[:, 1] * probe.similarity[rows], _PROPOSED)]
-        return Relation(best, Relation.sparse(rows, features).measure)
+        return Relation(best, Relation.distinct(rows, features).measure)
 
     def targets(self) -> Array:
         fame = np.zeros((self.corpus.rows, 1), np.float32)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clad_search.arrays import Array, Ragged, largest
+from clad_search.arrays import Array, Ragged, largest, locate
 from clad_search.measures.aspects.base import Aspect, Relation
 from clad_search.measures.block import Block
 from clad_search.measures.probe import Probe
@@ -25,8 +25,9 @@ class Neighbours(Aspect):
             voters, weights = np.concatenate([voters, others]), np.concatenate([weights, theirs])
         if not len(voters):
             return super().relate(probe)
-        rows, votes, features, _ = self._votes(voters, weights, len(known))
-        return _relation(rows[largest(votes, _PROPOSED)], rows, features)
+        rows, votes, counts = self._votes(voters, weights)
+        split = sum(counts[: len(known)].tolist())
+        return _relation(rows[largest(votes, _PROPOSED)], rows, votes, split)
 
     def relate_block(self, block: Block) -> Relation:
         nodes = np.where(block.nearest < 0, -1, self.clicks.nodes_of(block.nearest))
@@ -38,31 +39,35 @@ class Neighbours(Aspect):
         voters, weights = np.append(nodes[owners, known], others), np.append(weights, theirs)
         owners = np.append(owners, block.owners[own >= 0].repeat(counts))
 
-        rows, votes, features, counts = self._votes(voters, weights, len(known))
+        rows, votes, counts = self._votes(voters, weights)
+        split = int(counts[: len(known)].sum())
         cells = block.cells(owners := owners.repeat(counts), rows)
         each = Ragged.grouped(owners, np.arange(len(owners)), len(block.rows))
         best = [each[n][largest(votes[each[n]], _PROPOSED)] for n in range(len(each))]
-        return _relation(cells[np.concatenate(best)], cells, features)
+        return _relation(cells[np.concatenate(best)], cells, votes, split)
 
     def _alongside(self, nodes: Array) -> tuple[Array, Array, Array]:
         """The nodes that lead to these, the weights of their votes, and how many each has."""
         inward, counts = self.clicks.arriving(nodes, _NEIGHBOURS)
         return self.clicks.graph.sources.values[inward], counts.repeat(counts) ** -0.5, counts
 
-    def _votes(self, voters: Array, weights: Array, similar: int) -> tuple[Array, ...]:
-        """The row, amount and features of each vote, and how many each voter casts.
-
-        The first `similar` voters resemble the source, and the rest lead to it.
-        """
+    def _votes(self, voters: Array, weights: Array) -> tuple[Array, Array, Array]:
+        """The row and amount of each vote, and how many each voter casts."""
         graph = self.clicks.graph
         edges, counts = self.clicks.leaving(voters, _EDGES_EACH)
         votes = (weights / np.sqrt(np.maximum(counts, 1))).repeat(counts) * graph.strengths[edges]
-        features = np.zeros((len(edges), 2), np.float32)
-        split = np.add.reduce(counts[:similar])
-        features[:split, 0], features[split:, 1] = votes[:split], votes[split:]
-        return self.clicks.rows[graph.targets.values[edges]], votes, features, counts
+        return self.clicks.rows.take(graph.targets.values[edges]), votes, counts
 
 
-def _relation(proposed: Array, rows: Array, votes: Array) -> Relation:
-    summed = Relation.sparse(rows, votes).measure
-    return Relation(proposed, lambda near: np.log1p(30 * summed(near)) / 2)
+def _relation(proposed: Array, rows: Array, votes: Array, split: int) -> Relation:
+    """The votes before `split` are from similar documents, and the rest from alongside."""
+
+    def measure(near: Array) -> Array:
+        places, found = locate(near, rows)
+        cells = 2 * places
+        cells[split:] += 1
+        sums = np.bincount(cells[found], votes[found], 2 * len(near))
+        features: Array = np.log1p(30 * sums) / 2
+        return features.reshape(-1, 2)
+
+    return Relation(proposed, measure)

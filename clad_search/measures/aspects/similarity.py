@@ -6,7 +6,8 @@ from clad_search.arrays import Array
 from clad_search.measures.aspects.base import Aspect, Relation
 from clad_search.measures.probe import NEAREST, Probe
 
-_BY_RANK = np.arange(1, NEAREST + 2) ** -0.5
+_BY_RANK = np.append(np.arange(1, NEAREST + 2) ** -0.5, 0).astype(np.float32)
+"""The last is for a row that shares no term."""
 
 
 class Similarity(Aspect):
@@ -22,7 +23,9 @@ class Similarity(Aspect):
             features[:, 1] = terms
             features[:, 2] = np.sqrt(terms)
             features[:, 3] = terms / best_first[0] if len(best_first) else 0
-            features[:, 4] = _BY_RANK[(-best_first).searchsorted(-terms)] * (terms > 0)
+            ranks = (-best_first).searchsorted(-terms)
+            ranks[terms <= 0] = -1
+            features[:, 4] = _BY_RANK[ranks]
             features[:, 5] = probe.context_similarity(near)
             return features
 
