@@ -10,7 +10,7 @@ from statistics import median
 
 import numpy as np
 
-from clad_search.arrays import Array
+from clad_search.arrays import Array, locate
 from clad_search.records import UNKNOWN_KEY, Event
 
 HALF_LIFE_DAYS = 180.0
@@ -63,12 +63,13 @@ class Evidence:
 
     def among(self, keys: Array) -> "Evidence":
         """Only what concerns these documents."""
+        ordered = np.sort(keys)
 
         def is_known(rows: Array) -> Array:
-            known: Array = np.isin(rows["target"], keys) & (rows["target"] != rows["source"])
+            known: Array = locate(ordered, rows["target"])[1] & (rows["target"] != rows["source"])
             if rows.dtype == TRIPLET:
-                known &= np.isin(rows["farther"], keys)
-            known &= (rows["source"] < 0) | np.isin(rows["source"], keys)
+                known &= locate(ordered, rows["farther"])[1]
+            known &= (rows["source"] < 0) | locate(ordered, rows["source"])[1]
             return known
 
         return self.where(is_known)

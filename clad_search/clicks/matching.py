@@ -5,11 +5,13 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import NamedTuple
 from urllib.parse import unquote
 
 _CACHE_SIZE = 1 << 16
 _LONGEST_CACHED = 512
+_SEARCHES_BEFORE_FORMS = 200
 _AMBIGUOUS = -1
 _URL = re.compile(r"(?:https?:)?//([^/?#]*)(.*)", re.IGNORECASE | re.DOTALL)
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data):", re.IGNORECASE)
@@ -51,6 +53,7 @@ class Matcher:
         self._keys = keys
         self._bases = [_base(url) for url in base_urls]
         self._cached = lru_cache(_CACHE_SIZE)(self._find)
+        self._searches = count()
 
     def key(self, reference: str) -> int | None:
         """The document with this id, or else the one served at this URL or path."""
@@ -115,14 +118,26 @@ class Matcher:
         return places
 
     def _look_up(self, scope: str, path: str) -> int | None:
+        stem = _SERVED_SUFFIX.sub("", path)
+        page = _INDEX_PAGE.sub("", stem)
+        # A table's header and counts name no document, which is not worth filing every id to learn.
+        if next(self._searches) < _SEARCHES_BEFORE_FORMS and not self._may_be_filed(page):
+            return None
         forms = self._forms
         if (key := forms.get((scope, "path", path))) is not None:
             return key
-        stem = _SERVED_SUFFIX.sub("", path)
         if stem != path and (key := forms.get((scope, "stem", stem))) is not None:
             return key
-        page = _INDEX_PAGE.sub("", stem)
         return forms.get((scope, "page", page)) or forms.get((scope, "readme", page))
+
+    def _may_be_filed(self, page: str) -> bool:
+        first = page.partition("/")[0]
+        return first[:1] in "?#" or any(f"/{first}{end}" in self._spelled for end in "/.")
+
+    @cached_property
+    def _spelled(self) -> str:
+        """All ids, with a slash on both sides of each of their parts."""
+        return _decoded("/".join(["", *self._keys, ""])).replace("\\", "/")
 
     @cached_property
     def _forms(self) -> dict[tuple[str, str, str], int]:
@@ -187,9 +202,12 @@ def _spellings(path: str) -> list[str]:
     return list(dict.fromkeys([path, f"{bare}?{kept}" if kept else bare, bare]))
 
 
+def _decoded(path: str) -> str:
+    return unicodedata.normalize("NFC", unquote(path, errors="surrogateescape"))
+
+
 def _clean(path: str) -> str:
-    path = unicodedata.normalize("NFC", unquote(path, errors="surrogateescape"))
-    path = posixpath.normpath(path.replace("\\", "/")).strip("/")
+    path = posixpath.normpath(_decoded(path).replace("\\", "/")).strip("/")
     return "" if path == "." else path
 
 

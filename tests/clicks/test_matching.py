@@ -1,5 +1,8 @@
+import random
+
 import pytest
 
+from clad_search.clicks import matching
 from clad_search.clicks.matching import Matcher
 
 IDS = [
@@ -125,3 +128,26 @@ def test_a_link_is_absolute_to_our_own_site_or_ambiguous():
     find = matcher(base_urls=["https://example.org"])
     assert find("https://example.org/guide/", "index.md") == "guide/index.md"
     assert find("[[setup]]", "index.md") is None
+
+
+def test_a_header_is_ruled_out_without_filing_every_id(monkeypatch):
+    monkeypatch.delattr(Matcher, "_forms")
+    assert [matcher()(word) for word in ("source", "source,target", "3")] == [None] * 3
+
+
+def test_ruling_out_changes_no_answer(monkeypatch):
+    rng = random.Random(0)
+    pieces = ["a", "b", "/", "/", "\\", "%2F", "%61", "e\u0301", "é", ".", "..", ".md", ".html"]
+    pieces += ["index", "README", "?", "#", "https://x.org", " "]
+
+    def some(count):
+        return ["".join(rng.choices(pieces, k=rng.randint(1, 4))) for _ in range(count)]
+
+    cases = [(some(4), some(60)) for _ in range(300)]
+
+    def answers(searches):
+        monkeypatch.setattr(matching, "_SEARCHES_BEFORE_FORMS", searches)
+        return [found for ids, asked in cases for found in map(matcher(ids), asked)]
+
+    assert answers(10**9) == (filed := answers(0))
+    assert sum(map(bool, filed)) > 1000
