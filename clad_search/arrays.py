@@ -18,7 +18,6 @@ Span: TypeAlias = slice
 NO_ROWS: Array = np.empty(0, np.int64)
 _ODD_MULTIPLIER = 0x5851F42D4C957F2D
 _BULK_LOOKUP = 50_000
-_SIEVED_FROM = 4000
 _LONG_RUN = 64
 _FEWEST_GROUPS = 1024
 _SAMPLED_FROM = 200_000
@@ -82,7 +81,7 @@ class Locator:
     """`locate` in the same `ordered` again and again. Bulk look-ups share one hash table."""
 
     def __init__(self, ordered: Array) -> None:
-        self._ordered = ordered
+        self._ordered, self._asked = ordered, 0
 
     def __call__(self, wanted: Array) -> tuple[Array, Array]:
         if len(wanted) <= _BULK_LOOKUP or not len(self._ordered):
@@ -95,16 +94,15 @@ class Locator:
 
     def members(self, wanted: Array) -> Array:
         """The places in `wanted` of those that are there. Quicker than a call if few are."""
-        if len(wanted) < _SIEVED_FROM:
-            return self(wanted)[1].nonzero()[0]
         likely = self.likely(wanted)
         members: Array = likely[self(wanted.take(likely))[1]]
         return members
 
     def likely(self, wanted: Array) -> Array:
         """`members`, and perhaps 1 in 100 of the others."""
-        if len(wanted) < _SIEVED_FROM:
-            return self.members(wanted)
+        self._asked += len(wanted)
+        if self._asked <= _BULK_LOOKUP:  # Too few as yet to pay for the sieve.
+            return self(wanted)[1].nonzero()[0]
         marks = self._sieve.take(wanted & (len(self._sieve) - 1))
         marked = (marks != 0).nonzero()[0]
         likely: Array = marked[marks.take(marked) & _mark(wanted.take(marked)) != 0]

@@ -107,7 +107,7 @@ def _turns(pulls: Array, rows: Array) -> tuple[Array, Array]:
 
 def _spread(sample: Array) -> Array:
     """Its second moments, with a floor, as a direction that a sample lacks may yet occur."""
-    sample = sample.astype(np.float64)
+    sample = np.nan_to_num(sample, posinf=0, neginf=0).astype(np.float64)
     moments: Array = sample.T @ sample / len(sample)
     floor: float = _FLOOR * moments.diagonal().mean() or 1
     return moments + floor * np.eye(len(moments))

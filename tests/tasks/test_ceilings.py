@@ -102,6 +102,15 @@ def test_contexts_of_little_or_no_spread_have_ceilings(tmp_path, texts):
     assert len(found) == len(texts) - 1
 
 
+def test_a_damaged_context_costs_only_its_own_row(folder):
+    corpus = Snapshot(folder).corpus
+    contexts = [own.copy() for own in corpus.contexts(corpus.statistics.basis)]
+    contexts[0][0] = np.nan
+    weights = Ranker(corpus).model.documents.context
+    scores = context.ContextScores(corpus, contexts, np.zeros((corpus.rows, 0), "f"), weights)
+    assert (scores.ceilings(weights[0]) >= scores.of_all(weights[0]))[1:].all()
+
+
 def test_pins_and_blocks_hold(folder, tmp_path):
     index, source = Index.open(folder), SOURCES[1]
     first, *_, last = index.like(source, 1000)
