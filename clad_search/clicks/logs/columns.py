@@ -36,6 +36,8 @@ _DOCUMENT_WORDS = {"page", "url", "uri", "path", "doc", "document", "item", "art
 _DOCUMENT_WORDS |= {"content", "link", "location", "node", "file", "product"}
 _FILLERS = _DOCUMENT_WORDS | {"id", "name", "of", "num", "number", "no", "utc"}
 _DATE = re.compile(r"\d[/.-]\w+[/.-]\d|\d:\d\d|^1\d{9}(?:\d{3})?(?:\.\d+)?$")
+_PATH = re.compile(r"^\.*[/\\]|[/\\]$")
+"""`/search/` is a page, though `search` would be a column."""
 
 
 def named_columns(
@@ -48,6 +50,8 @@ def named_columns(
     found: list[tuple[int, int, str]] = []
     pages = []
     for position, cell in enumerate(cells):
+        if _PATH.search(cell.strip()):
+            continue
         words = _words(cell)
         core = [word for word in words if word not in _FILLERS]
         if source_field and words == _words(source_field):

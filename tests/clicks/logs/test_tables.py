@@ -124,6 +124,13 @@ def test_another_sites_front_page_is_not_ours(read):
     assert result.events == [Event("click", 9, (), (2,))]
 
 
+@pytest.mark.parametrize("form", ["/{}/", "/{}", "{}/", "./{}", "\\{}", "https://our.example/{}"])
+def test_paths_that_read_like_column_names_are_no_header(read, form):
+    search, following, a = map(form.format, ["search", "next", "a"])
+    result = read(f"{search},{following}\n{a},{search}\n", ids=["search.md", "next.md", "a.md"])
+    assert result.events == [Event("click", 1, (), (2,)), Event("click", 3, (), (1,))]
+
+
 def test_numeric_ids_without_a_header_need_the_format(read):
     ids = ["1", "2", "3"]
     with pytest.raises(CladError, match="counts or ids"):
