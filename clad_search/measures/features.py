@@ -1,6 +1,7 @@
 """A set of aspects as two tables of named features."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,9 +27,12 @@ class Features:
         self.names = [f"{n}.{f}" for n, a in made.items() for f in a.pair_features]
         self.names += self.target_names
         self.untrained = {f"{n}.{f}": w for n, a in made.items() for f, w in a.untrained.items()}
-        columns = [aspect.targets() for aspect in made.values() if aspect.target_features]
-        self.targets = np.hstack([np.zeros((corpus.rows, 0)), *columns], dtype=np.float32)
+        self.targets = np.empty((corpus.rows, len(self.target_names)), np.float32)
         """The target features of every row."""
+        # Column by column, as NumPy is slow to join tables whose rows are so short.
+        tables = (np.transpose(a.targets()) for a in made.values() if a.target_features)
+        for mine, column in zip(self.targets.T, chain.from_iterable(tables), strict=True):
+            mine[:] = column
 
     def near(self, probe: Probe, also: Array = NO_ROWS) -> tuple[Array, Array]:
         """The sorted rows that some aspect proposes, and all the features of each.

@@ -5,6 +5,7 @@ import io
 import json
 import mmap
 import os
+import re
 import typing
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,12 @@ _VALUES = "values.json"
 _MAP_FROM_BYTES = 1 << 16
 """Each mapping holds a file descriptor, so small files are read instead, and verified."""
 _HEADER_BYTES = 1 << 10
+_PLAIN_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00..{'descr': '(?P<dtype>[<|][biuf]\d)', 'fortran_order': False, "
+    rb"'shape': \((?P<shape>[\d, ]*)\), } *\n",
+    re.DOTALL,
+)
+"""NumPy compiles each header as Python, and a large index has hundreds."""
 
 T = TypeVar("T")
 
@@ -146,7 +153,11 @@ def _content(path: Path, expected: tuple[int, int] | None) -> bytes | mmap.mmap:
 
 def _as_array(content: bytes | mmap.mmap) -> Array:
     """Unlike `np.load`, this has no way to unpickle."""
-    header = io.BytesIO(content[:_HEADER_BYTES])
+    start = content[:_HEADER_BYTES]
+    if plain := _PLAIN_HEADER.match(start):
+        shape = tuple(map(int, plain["shape"].replace(b",", b" ").split()))
+        return np.frombuffer(content, plain["dtype"].decode(), offset=plain.end()).reshape(shape)
+    header = io.BytesIO(start)
     np.lib.format.read_magic(header)
     shape, _, dtype = np.lib.format.read_array_header_1_0(header)
     return np.frombuffer(content, dtype, offset=header.tell()).reshape(shape)

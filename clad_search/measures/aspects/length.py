@@ -44,12 +44,12 @@ class Length(Aspect):
         return Relation(NO_ROWS, measure)
 
     def targets(self) -> Array:
-        return self._scaled[:, None]
+        return self._scales.astype(np.float32).take(self.corpus.lengths, mode="clip")[:, None]
 
     def _features(self, own: float | Array, rows: Array) -> Array:
         features = np.empty((len(rows), 2), np.float32)
         features[:, 0] = own
-        features[:, 1] = np.abs(self._scaled[rows] - own)
+        features[:, 1] = np.abs(self._scales.take(self.corpus.lengths[rows], mode="clip") - own)
         return features
 
     def _scale(self, length: int) -> float:
@@ -57,11 +57,8 @@ class Length(Aspect):
         return log((1 + usual) / self.corpus.statistics.mean_length) / 2
 
     @cached_property
-    def _scaled(self) -> Array:
-        """`_scale` of every row. In place, as each process on a large corpus waits for it."""
-        scaled: Array = np.add(self.corpus.lengths, 1, dtype=np.float64)
-        scaled.clip(1 + self.options["shortest"], 1 + self.options["longest"], out=scaled)
-        scaled /= self.corpus.statistics.mean_length
-        np.log(scaled, out=scaled)
-        scaled /= 2
-        return scaled
+    def _scales(self) -> Array:
+        """`_scale` of every length up to the longest, which stands for all beyond it."""
+        usual = np.arange(self.options["longest"] + 1.0).clip(self.options["shortest"])
+        scales: Array = np.log((1 + usual) / self.corpus.statistics.mean_length) / 2
+        return scales
