@@ -20,6 +20,7 @@ COMMAND = (sys.executable, "-m", "clad_search")
 SLOW = {"100k": ["Whoosh"], "1m": ["Whoosh", "clad-search, whoosh", "bm25s", "scikit-learn"]}
 """Left out unless named: they would take most of the run."""
 TURNS = 3
+PROCESS_TURNS = 25
 REPEATED_UP_TO_SECONDS = 20
 
 Figures = dict[str, Any]
@@ -74,7 +75,7 @@ def measure_ours(corpus: Corpus) -> Figures:
     folder, figures = folder_of(OURS, corpus), Figures()
     query = (*COMMAND, "query", "--like", next(iter(corpus.answers())), "--index", folder)
     imports = (sys.executable, "-c", "import typer, numpy, scipy.sparse")
-    pairs = [(run(*query)["seconds"], run(*imports)["seconds"]) for _ in range(9)]
+    pairs = [(run(*query)["seconds"], run(*imports)["seconds"]) for _ in range(PROCESS_TURNS)]
     figures["process"] = [median(times) for times in zip(*pairs, strict=True)]
     figures["kept"] = step("kept", OURS, corpus, folder)
     figures["update"] = step("update", OURS, corpus, folder)

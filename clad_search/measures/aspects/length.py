@@ -44,12 +44,12 @@ class Length(Aspect):
         return Relation(NO_ROWS, measure)
 
     def targets(self) -> Array:
-        return self._scales.astype(np.float32).take(self.corpus.lengths, mode="clip")[:, None]
+        return self._scaled[:, None]
 
     def _features(self, own: float | Array, rows: Array) -> Array:
         features = np.empty((len(rows), 2), np.float32)
         features[:, 0] = own
-        features[:, 1] = np.abs(self._scales.take(self.corpus.lengths[rows], mode="clip") - own)
+        features[:, 1] = np.abs(self._scaled[rows] - features[:, 0])
         return features
 
     def _scale(self, length: int) -> float:
@@ -57,8 +57,10 @@ class Length(Aspect):
         return log((1 + usual) / self.corpus.statistics.mean_length) / 2
 
     @cached_property
-    def _scales(self) -> Array:
-        """`_scale` of every length up to the longest, which stands for all beyond it."""
+    def _scaled(self) -> Array:
+        """`_scale` of every row. From a table, as each process on a large corpus waits for it."""
         usual = np.arange(self.options["longest"] + 1.0).clip(self.options["shortest"])
-        scales: Array = np.log((1 + usual) / self.corpus.statistics.mean_length) / 2
-        return scales
+        table = (np.log((1 + usual) / self.corpus.statistics.mean_length) / 2).astype(np.float32)
+        return self.corpus.column(
+            lambda shard: table.take(shard.segment.tokens.lengths, mode="clip"), np.float32
+        )
