@@ -171,6 +171,7 @@ class Index(IndexReader):
         source_field: str | None = None,
         date_order: str | None = None,
         as_new: bool = False,
+        judged: bool | None = None,
     ) -> FeedReport:
         """Add click logs to the index's store: all, or on an error none. Nothing counts twice.
 
@@ -181,6 +182,9 @@ class Index(IndexReader):
             source_field: The column or field that names the page being read.
             date_order: "dmy" or "mdy", for dates such as 01/02/2024.
             as_new: Count the logs even if they were fed before.
+            judged: True if the pairs are people's word that two documents belong together, and
+                False if they are traffic, as a new log is by default. It is remembered. A stored
+                table whose file has gone can be given by its name.
         """
         from clad_search.clicks.ingest import FeedOptions, feed_index
 
@@ -225,6 +229,7 @@ class Index(IndexReader):
         source_field: str | None = None,
         date_order: str | None = None,
         as_new: bool = False,
+        judged: bool | None = None,
     ) -> TrainReport:
         """Fit a model to all stored clicks, and publish it if it is better.
 
@@ -253,6 +258,7 @@ class Index(IndexReader):
         base_url: Strings | None = None,
         source_field: str | None = None,
         date_order: str | None = None,
+        judged: bool | None = None,
     ) -> Iterator[Triplet]:
         """Yield the weighted triplets of `logs`, which are not stored, or of the stored clicks.
 
@@ -282,6 +288,7 @@ class Index(IndexReader):
         base_url: Strings | None = None,
         source_field: str | None = None,
         date_order: str | None = None,
+        judged: bool | None = None,
     ) -> EvaluationReport:
         """Compare the untrained, trained and popularity rankings, by default on stored clicks.
 

@@ -49,6 +49,8 @@ class Event(NamedTuple):
     """Seconds since 1970, UTC."""
     visitor: int | None = None
     """A salted hash, never an address or a name."""
+    judged: bool = False
+    """Whether a `click` is someone's word that the two belong together. If not, it is traffic."""
 
 
 class Verdict(NamedTuple):

@@ -106,11 +106,13 @@ class Comparison:
     candidate: float
     over_untrained: Gain
     over_live: Gain | None
+    description: str = ""
+    """What `name` measures, in plain words."""
 
 
 @dataclass(frozen=True, slots=True)
 class TrainingEvidence:
-    """What a training learned from, after a visitor's repeats and navigation were set aside."""
+    """What a training learned from, less a visitor's repeats and the site's layout."""
 
     clicks: int
     """Clicks from one page, or from keywords, to another, with no record of what was shown."""
@@ -123,9 +125,25 @@ class TrainingEvidence:
     """What the index's own server logged, which those two counts take in."""
     labelled: int
     navigation: dict[str, int]
-    """The clicks that were set aside, by the id of the page that readers reach from everywhere."""
+    """The clicks that were set aside, by the id of each of the five pages that got most of them."""
     verdicts: int
     """Those of `feedback`, which are among the clicks and triplets."""
+    judged: int = 0
+    """How many of `clicks` are judgements. The others are traffic."""
+    set_aside: int = 0
+    """The further clicks of traffic, which follow the site's layout or no pattern at all."""
+    hand_made: tuple[str, ...] = ()
+    """The tables that were taken for traffic, but look as if someone had written them."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListChange:
+    """The titles of one document's top results, before a training and after it."""
+
+    id: str
+    title: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +156,7 @@ class ListChanges:
     commonest: str
     commonest_share: float
     """The id of the commonest result, and the share of the lists that it is in."""
+    examples: tuple[ListChange, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,11 +171,13 @@ class TrainReport:
     comparisons: tuple[Comparison, ...]
     evidence: TrainingEvidence | None = None
     changes: ListChanges | None = None
-    """None if nothing was published."""
+    """None if the live ranking stays."""
     logs: FeedReport | None = None
     """What became of the lines of the logs that were fed first, if any."""
     unchanged: bool = False
     """Whether nothing had changed since the last training, whose figures these then are."""
+    retired: int | None = None
+    """The model that was live until now, if an earlier release had trained it on traffic."""
 
 
 class Triplet(NamedTuple):

@@ -65,7 +65,9 @@ def measure(systems: list[str], corpus: Corpus) -> dict[str, Figures]:
     if OURS in found:
         clicks, folder = corpus.folder / "clicks.csv", folder_of(OURS, corpus)
         for name in ("train", "retrain"):
-            found[OURS][name] = run(*COMMAND, "train", clicks, "--json", "--index", folder)
+            found[OURS][name] = run(
+                *COMMAND, "train", clicks, "--judged", "--json", "--index", folder
+            )
     asked = [system for system in systems if system not in UNASKED]
     for system, figures in in_turns("queries", asked, corpus).items():
         found[system]["queries"] = figures

@@ -74,7 +74,7 @@ def main() -> None:
     print('There are no real clicks here: the "See Also" links, cut out of the pages, stand in.')
 
     run("index", pages, "--index", index)
-    run("train", table, "--index", index)
+    run("train", table, "--judged", "--index", index)
     page = compare(Index.open(index), held_out)
     print(f"\nNext, try:\n  source .venv/bin/activate\n  export CLAD_SEARCH_INDEX={index}")
     print(f"  clad-search query --like {page} --explain\n  clad-search query sparse eigenvalues")

@@ -45,7 +45,7 @@ def build(engine: str) -> Index:
     folder = planted.write_folder(Path("notes"), pages)
     index = Index.build(folder, "index", engine=engine, site_url="https://example.org/")
     clicks = planted.write_table(Path("clicks.csv"), planted.topical_clicks(documents, ids))
-    reports = [index.train(clicks, algorithm="xing-diagonal")]
+    reports = [index.train(clicks, judged=True, algorithm="xing-diagonal")]
     index.rollback(0)  # So that the second model need not beat the first.
     triplets = planted.write_table(
         Path("triplets.csv"), [ids[0:7:3]], ("source", "closer", "farther")
@@ -53,7 +53,9 @@ def build(engine: str) -> Index:
     lists = [
         {"query": "a query", "shown": ids[:3], "clicked": ids[1:2], "visitor": "v", "time": 1e9}
     ]
-    reports.append(index.train(triplets, planted.write_jsonl(Path("lists.jsonl"), lists)))
+    reports.append(
+        index.train(triplets, planted.write_jsonl(Path("lists.jsonl"), lists), judged=True)
+    )
     if not all(report.published for report in reports):
         sys.exit(f"A model was not published: {[report.reason for report in reports]}")
     (folder / ids[0]).rename(folder / "renamed.md")
@@ -88,7 +90,7 @@ def freeze_bundle() -> dict[str, object]:
     options = {"url": os.environ["CLAD_SEARCH_OPENSEARCH_URL"], "name": "frozen"}
     index = Index.build(documents, "full", engine="opensearch", engine_options=options)
     clicks = planted.write_table(Path("clicks.csv"), planted.topical_clicks(documents, ids))
-    if not index.train(clicks).published:
+    if not index.train(clicks, judged=True).published:
         sys.exit("The model was not published.")
     write_bundle(index.path, Path("index"), SILENT)
     lists = {id: [hit.id for hit in index.like(id, 3, candidates="model")] for id in ids[:12]}

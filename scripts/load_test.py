@@ -247,7 +247,7 @@ def main() -> None:
         with first_log.open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows([("source", "target"), *links[::4]])
         run("index", source, "--index", index)
-        run("train", first_log, "--index", index)
+        run("train", first_log, "--judged", "--index", index)
 
         readers = Readers(ids, set(links))
         # Every client has the same address, so the limit on clicks is off. All else is default.

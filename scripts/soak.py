@@ -158,7 +158,7 @@ class Site:
             rows += [(name(source), name(target)) for target in targets if target != source]
         with self._log.open("w", newline="") as file:
             csv.writer(file).writerows(rows)
-        run(self.index, "train", self._log)
+        run(self.index, "train", self._log, "--judged")
         models = run(self.index, "models")["models"]
         live = next((model["version"] for model in models if model["live"]), None)
         if live is None:

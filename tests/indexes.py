@@ -38,5 +38,5 @@ def fed_index(root, **options):
     write_folder(root / "docs", {document.id: document.text for document in documents})
     sources = [document.id for document in documents[:180]]
     index = Index.build(root / "docs", root / "index", **options)
-    index.feed(write_table(root / "clicks.csv", topical_clicks(documents, sources)))
+    index.feed(write_table(root / "clicks.csv", topical_clicks(documents, sources)), judged=True)
     return index

@@ -85,10 +85,10 @@ def results(folder):
         return fields(f"{command} prints ", list(map(json.loads, out.getvalue().splitlines())))
 
     yield from printed("index", docs, "--engine", "vectors", "--jobs", 1, "--json")
-    yield from printed("feed", log, "--json")
+    yield from printed("feed", log, "--judged", "--json")
     for command in ("train", "models", "info", "interleaving"):
         yield from printed(command, "--json")
-    yield from printed("evaluate", log, "--sample", 20, "--json")
+    yield from printed("evaluate", log, "--judged", "--sample", 20, "--json")
     yield from printed("query", "--like", ids[0], "--explain", "--json")
     yield from printed("terms", text.split()[0], "--baseline", "--json")
     yield from printed("export", "--out", "-", "--jobs", 1)
@@ -97,10 +97,10 @@ def results(folder):
     returned = {
         "like": index.like(ids[0], explain=True),
         "get": index.get(ids[0]),
-        "feed": index.feed(log),
+        "feed": index.feed(log, judged=True),
         "train": index.train(),
         "models": index.models(),
-        "evaluate": index.evaluate(log, sample=20),
+        "evaluate": index.evaluate(log, judged=True, sample=20),
         "terms": index.terms(text.split()[0], baseline=True),
         "update": index.update(jobs=1),
         "add": index.add(Document(label, text, metadata={"label": label}) for label in "ab"),

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from clad_search import Document, Index
-from clad_search.bundle.format import FORMAT as BUNDLE_FORMAT
 from clad_search.bundle.ubi_log import read_lists
 from clad_search.clicks.store.served import FORMAT_VERSION as SERVED_FORMAT
 from clad_search.clicks.store.served import Click, ClickStatus, Impression, ServedLog, ServedWriter
@@ -21,6 +20,7 @@ from tests.planted import topic_of, vocabulary
 
 FROZEN = Path(__file__).parent / "frozen"
 RELEASED_FORMATS = [1, 2, 3, 4]
+RELEASED_BUNDLES = [1, 2]
 NAMES = [f"format-{n}{engine}" for n in RELEASED_FORMATS for engine in ("", "-tantivy")]
 
 
@@ -111,7 +111,7 @@ class ClusterInMemory:
         return self.fetch(self.texts)
 
 
-@pytest.mark.parametrize("format", range(1, BUNDLE_FORMAT + 1))
+@pytest.mark.parametrize("format", RELEASED_BUNDLES)
 def test_a_bundle_answers_as_its_index_did(format, tmp_path, monkeypatch):
     facts = unpack(f"bundle-{format}", tmp_path)
     cluster = ClusterInMemory(facts["documents"])
@@ -120,7 +120,7 @@ def test_a_bundle_answers_as_its_index_did(format, tmp_path, monkeypatch):
     assert {id: [hit.id for hit in bundle.like(id, 3)] for id in facts["lists"]} == facts["lists"]
 
 
-@pytest.mark.parametrize("format", range(2, BUNDLE_FORMAT + 1))
+@pytest.mark.parametrize("format", RELEASED_BUNDLES[1:])
 def test_a_clusters_models_and_log_are_whole(format, tmp_path, monkeypatch):
     facts = unpack(f"bundle-{format}", tmp_path)
     cluster = ClusterInMemory(facts["documents"], facts["records"])

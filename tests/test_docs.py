@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 README = ROOT / "README.md"
 PAGES = {
     path: path.read_text("utf-8")
-    for path in [README, *ROOT.glob("docs/**/*.md")]
+    for path in [README, ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
     if not path.is_relative_to(ROOT / "docs" / "tutorial")
 }
 COMMANDS = get_command(app).commands

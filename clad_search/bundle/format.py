@@ -36,7 +36,7 @@ from clad_search.util.ragged import Ragged
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.types import NO_ROWS, Array, Rows
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True, eq=False)

@@ -197,9 +197,9 @@ class OpenBundle:
         seen = names.find(source.body, positions * 0, positions)
         named, facts = names.resolve(seen, np.array([-1]), np.array([len(positions)]))[0]
         found = [named[largest(facts[:, STRENGTH].astype(np.float32), ASPECT_CANDIDATES)]]
-        if model and model.graph.has_source(source.key):
-            nodes = model.graph.targets[int(model.graph.nodes.searchsorted(source.key))]
-            found.append(catalog.rows_of_keys(model.graph.nodes[nodes[:ASPECT_CANDIDATES]]))
+        if model:
+            chosen = model.graph.chosen_from(source.key, ASPECT_CANDIDATES)
+            found.append(catalog.rows_of_keys(chosen))
         if (row := catalog.rows_of_keys(np.array([source.key])).item()) >= 0:
             listed, links = [replace(source, row=row)], catalog.links
             tables = (links.outgoing, links.incoming) if links else ()

@@ -38,6 +38,7 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write an HTML page of plots and examples.")
     ] = None,
+    judged: feed.JudgedOption = None,
     format: feed.FormatOption = None,
     base_url: feed.BaseUrlOption = None,
     source_field: feed.SourceFieldOption = None,
@@ -63,6 +64,7 @@ def evaluate(
         qrels=qrels,
         queries=queries,
         sample=sample,
+        judged=judged,
         format=format,
         base_url=base_url,
         source_field=source_field,
@@ -93,6 +95,7 @@ def _show_report(report: EvaluationReport) -> None:
         rows = section_table(section)
         show_table(rows, numeric=range(1, len(rows[0])))
         show()
-    show("Brackets are 95% intervals, and gains are over the untrained ranking.")
+    if report.sections:
+        show("Brackets are 95% intervals, and gains are over the untrained ranking.")
     for note in report.notes:
         show(note)

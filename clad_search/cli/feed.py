@@ -31,6 +31,14 @@ DateOrderOption = Annotated[
 AsNewOption = Annotated[
     bool, typer.Option("--as-new", help="Count the logs even if they were fed before.")
 ]
+JudgedOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--judged/--traffic",
+        help="The pairs are people's word that two documents belong together, or else, as by "
+        "default, readers' steps through a site.",
+    ),
+]
 
 
 def logs_argument(help: str, metavar: str = "[LOG]...") -> Any:
@@ -51,6 +59,7 @@ def _expand_on_windows(logs: list[str] | None) -> list[str] | None:
 def feed(
     logs: Annotated[list[str], logs_argument("Click logs; - reads standard input.", "LOG...")],
     index: IndexOption = DEFAULT_INDEX,
+    judged: JudgedOption = None,
     format: FormatOption = None,
     base_url: BaseUrlOption = None,
     source_field: SourceFieldOption = None,
@@ -61,6 +70,7 @@ def feed(
     """Add click logs to the index's store, counting nothing twice."""
     report = open_index(index).feed(
         *logs,
+        judged=judged,
         format=format,
         base_url=base_url,
         source_field=source_field,

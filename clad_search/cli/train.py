@@ -1,5 +1,6 @@
 """`train`."""
 
+import shlex
 from typing import Annotated, Any
 
 import typer
@@ -14,7 +15,7 @@ from clad_search.cli.options import (
 )
 from clad_search.cli.terminal import counted, show, show_json, show_table
 
-_NAMED_PAGES = 5
+_NAMED_TABLES = 3
 
 HalfLifeOption = Annotated[
     float,
@@ -59,6 +60,7 @@ def train(
             help="For a bundle: documents to fetch beside the clicked ones; 10,000 by default.",
         ),
     ] = None,
+    judged: feed.JudgedOption = None,
     format: feed.FormatOption = None,
     base_url: feed.BaseUrlOption = None,
     source_field: feed.SourceFieldOption = None,
@@ -81,6 +83,7 @@ def train(
         report = opened.train(
             *logs or (),
             links=links,
+            judged=judged,
             format=format,
             base_url=base_url,
             source_field=source_field,
@@ -106,32 +109,61 @@ def _show_report(report: TrainReport) -> None:
         show("Nothing has changed since the last training, so this repeats its report.")
     if report.evidence:
         _show_evidence(report.evidence)
-    has_live = any(comparison.live is not None for comparison in report.comparisons)
-    rows = [["Held out", "Cases", "Untrained", "New", "Gain (95% interval)", "Live", "Gain"]]
-    for c in report.comparisons:
-        before = [c.name, f"{c.cases:,}", f"{c.untrained:.3f}", f"{c.candidate:.3f}"]
-        rows.append([*before, _gain(c.over_untrained), f"{c.live or 0:.3f}", _gain(c.over_live)])
     if report.comparisons:
+        show()
+        show(
+            "Some evidence was kept back, to test how well the lists agree with it. Higher is better."
+        )
+        rows = [["Test", "Cases", "Untrained", "New", "Gain (likely range)", "Live", "Gain"]]
+        for c in report.comparisons:
+            name, live = c.description.capitalize(), [f"{c.live or 0:.3f}", _gain(c.over_live)]
+            figures = f"{c.cases:,}", f"{c.untrained:.3f}", f"{c.candidate:.3f}"
+            rows.append([name, *figures, _gain(c.over_untrained), *live])
+        has_live = any(comparison.live is not None for comparison in report.comparisons)
         show_table([row if has_live else row[:-2] for row in rows], numeric=[1, 2, 3, 5])
+        show()
     if changes := report.changes:
+        for example in changes.examples:
+            show(f"{example.title}  [{example.id}]")
+            show(f"  before: {' | '.join(example.before)}")
+            show(f"  after:  {' | '.join(example.after)}")
         show(
             f"Of the top three in {counted(changes.lists, 'list')}, {changes.replaced:.0%} are "
             f"new. The most shown is {changes.commonest}, in {changes.commonest_share:.0%}."
         )
+        show()
     if report.published:
         show(f"Published model {report.version}.")
+    elif report.retired:
+        show(f"Not published: {report.reason}. The untrained ranking is live again.")
     else:
-        live = f"Model {report.version}" if report.version else "The untrained ranking"
-        show(f"Not published: {report.reason}. {live} stays live, and nothing is lost.")
+        live_name = f"Model {report.version}" if report.version else "The untrained ranking"
+        show(f"Not published: {report.reason}. {live_name} stays live, and nothing is lost.")
+    if report.retired:
+        show(
+            f"Model {report.retired} is no longer live, as an earlier release let it learn the "
+            "site's layout. If its table was made by hand, run `train TABLE --judged`, even if the "
+            f"file has gone. `rollback {report.retired}` brings the model back."
+        )
 
 
 def _show_evidence(evidence: TrainingEvidence) -> None:
+    traffic = evidence.clicks - evidence.judged
+    if evidence.set_aside:
+        total = traffic + evidence.set_aside
+        percent = min(max(round(100 * evidence.set_aside / total), 1), 99)
+        share = f"about {percent}% of the" if traffic else "all"
+        show(
+            f"Set aside {share} {counted(total, 'click')}: they follow the site's layout, such as "
+            "its menus and Next buttons, or no pattern at all."
+        )
     lists = f"{counted(evidence.lists, 'list')} shown with {counted(evidence.list_clicks, 'click')}"
     if evidence.served_lists:
         served = counted(evidence.served_lists, "list"), counted(evidence.served_clicks, "click")
         lists += " (`serve` logged {} and {})".format(*served)
     kinds = {
-        counted(evidence.clicks, "click"): evidence.clicks,
+        counted(traffic, "click"): traffic,
+        counted(evidence.judged, "judged pair"): evidence.judged,
         lists: evidence.lists,
         counted(evidence.triplets, "triplet"): evidence.triplets,
         counted(evidence.labelled, "labelled document"): evidence.labelled,
@@ -140,11 +172,10 @@ def _show_evidence(evidence: TrainingEvidence) -> None:
         show(f"Learned from {', '.join(text for text, count in kinds.items() if count)}.")
     if evidence.verdicts:
         show(f"Lists obey the {counted(evidence.verdicts, 'verdict')} of `feedback` in any case.")
-    if pages := list(evidence.navigation):
-        more = f" and {len(pages) - _NAMED_PAGES} more" * (len(pages) > _NAMED_PAGES)
+    for name in evidence.hand_made[:_NAMED_TABLES]:
         show(
-            f"Set aside as navigation: {counted(sum(evidence.navigation.values()), 'click')} that "
-            f"go from everywhere to {', '.join(pages[:_NAMED_PAGES])}{more}."
+            f"{name} was read as traffic, but looks hand-made. If it lists pages that belong "
+            f"together, run `train {shlex.quote(name)} --judged`."
         )
 
 

@@ -27,6 +27,7 @@ def triplets(
     seed: Annotated[
         int, typer.Option(min=0, metavar="N", help="The seed of the random choices.")
     ] = 0,
+    judged: feed.JudgedOption = None,
     format: feed.FormatOption = None,
     base_url: feed.BaseUrlOption = None,
     source_field: feed.SourceFieldOption = None,
@@ -40,6 +41,7 @@ def triplets(
         *logs or (),
         half_life=half_life,
         seed=seed,
+        judged=judged,
         format=format,
         base_url=base_url,
         source_field=source_field,

@@ -33,7 +33,7 @@ def verdict_events(folder: Path) -> Iterator[Event]:
         bad = [each.target for each in verdicts if not each.good]
         for good in (each.target for each in verdicts if each.good):
             if not bad:
-                yield Event("click", source, (), (good,))
+                yield Event("click", source, (), (good,), judged=True)
             for farther in bad:
                 yield Event("triplet", source, (good, farther), (good,), 1 / len(bad))
 

@@ -3,7 +3,7 @@
 import random
 import time
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from math import ceil
@@ -43,7 +43,10 @@ VIEW = np.dtype([*_COMMON, ("target", "i8"), ("list", "i4"), ("rank", "i1"), ("c
 class Evidence:
     """A source is a document's key, or a negative key of `queries`. An unknown time is NaN."""
 
-    clicks: Array = field(default_factory=lambda: np.empty(0, PAIR))
+    judged: Array = field(default_factory=lambda: np.empty(0, PAIR))
+    """Pairs that someone has vouched for."""
+    traffic: Array = field(default_factory=lambda: np.empty(0, PAIR))
+    """Readers' steps from one page to another, which mostly follow the site's layout."""
     links: Array = field(default_factory=lambda: np.empty(0, PAIR))
     """Only an evaluation has these. To a model, links are an aspect and not a thing to predict."""
     triplets: Array = field(default_factory=lambda: np.empty(0, TRIPLET))
@@ -52,7 +55,8 @@ class Evidence:
 
     @property
     def tables(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in ("clicks", "links", "triplets", "views")}
+        names = "judged", "traffic", "links", "triplets", "views"
+        return {name: getattr(self, name) for name in names}
 
     def sources(self) -> Array:
         return np.unique(np.concatenate([table["source"] for table in self.tables.values()]))
@@ -125,7 +129,7 @@ def gather_evidence(
     busy, impression_share = _survey(events())
     sampler = random.Random(0)
     queries: dict[int, str] = {}
-    sums: dict[tuple[Any, ...], tuple[float, int]] = {}
+    sums: dict[str, dict[tuple[Any, ...], tuple[float, int]]] = defaultdict(dict)
     views, seen = _Views(), set[int]()
     for event in events():
         source = query_key(event.source) if isinstance(event.source, str) else event.source
@@ -147,18 +151,20 @@ def gather_evidence(
         else:
             day = None if event.time is None else event.time // _DAY * _DAY
             row = source, day, visitor, *(event.shown or event.clicked)
-            total, count = sums.get(row, (0, 0))
-            sums[row] = total + weight, min(count + ceil(weight), _MOST_COUNTED)
-    rows = [
-        (source, weight, day, visitor, target, count, *farther)
-        for (source, day, visitor, target, *farther), (weight, count) in sums.items()
-    ]
-    return Evidence(
-        clicks=np.array([row for row in rows if len(row) == len(PAIR.descr)], PAIR),
-        triplets=np.array([row for row in rows if len(row) > len(PAIR.descr)], TRIPLET),
-        views=views.table(),
-        queries=queries,
-    )
+            own = sums["triplets" if event.shown else "judged" if event.judged else "traffic"]
+            total, count = own.get(row, (0, 0))
+            own[row] = total + weight, min(count + ceil(weight), _MOST_COUNTED)
+    tables = {
+        name: np.array(
+            [
+                (source, weight, day, visitor, target, count, *farther)
+                for (source, day, visitor, target, *farther), (weight, count) in own.items()
+            ],
+            TRIPLET if name == "triplets" else PAIR,
+        )
+        for name, own in sums.items()
+    }
+    return Evidence(**tables, views=views.table(), queries=queries)
 
 
 def _survey(events: Iterable[Event]) -> tuple[dict[int, tuple[int, float]], float]:

@@ -21,6 +21,7 @@ from clad_search.clicks.logs.reading import (
     View,
 )
 from clad_search.clicks.logs.times import DATE_ORDERS
+from clad_search.clicks.store.database import PAIRS, ClickStore
 from clad_search.clicks.store.writer import Added, ClickWriter, writing_clicks
 from clad_search.corpus.matching import DocumentKeys
 from clad_search.errors import CladError, EmptyLogError, UsageError
@@ -28,6 +29,11 @@ from clad_search.reports import Dropped, DroppedLine, FeedReport, LogReport
 
 _INCOMPLETE = "belongs to a search that lacks its query, its source or its results"
 _UNUSED_VIEW = "is a page view that no click leads to or from"
+_ONLY_TRAFFIC = ("access", "views", "wikimedia")
+_MARKED: dict[bool | None, str] = {
+    True: "Its pairs now count as judgements.",
+    False: "Its pairs now count as traffic.",
+}
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 100
 _PROGRESS_LINES = 10_000
@@ -51,6 +57,7 @@ def feed_logs(
     source_field: str | None = None,
     date_order: str | None = None,
     as_new: bool = False,
+    judged: bool | None = None,
     progress: Callable[[int], object] | None = None,
 ) -> FeedReport:
     """Feed all of `logs` ("-" is standard input), or on an error none of them.
@@ -59,19 +66,31 @@ def feed_logs(
     The caller holds the index's writer lock.
     """
     _check_options(logs, format, date_order)
+    gone = _gone_tables(index_folder, logs) if judged is not None else {}
     base_urls = [base_url] if isinstance(base_url, str) else list(base_url or ())
     has_addresses = bool(base_urls or (isinstance(keys, DocumentKeys) and (keys.site or keys.urls)))
     with writing_clicks(index_folder, as_new=as_new) as writer:
         read = []
-        for given in logs:
+        marked = [
+            LogReport(name, PAIRS, 0, writer.mark_named(name, bool(judged)), (), (_MARKED[judged],))
+            for name in gone.values()
+        ]
+        for given in (log for number, log in enumerate(logs) if number not in gone):
             context = Context(keys, writer.salt, base_urls, source_field, date_order)
             with _opened(given) as log:
                 try:
                     parsed = read_log(log, context, format)
                 except EmptyLogError:
                     parsed = ParsedLog("empty", iter(()))
+                if judged and parsed.format in _ONLY_TRAFFIC:
+                    raise UsageError(
+                        f"{log.name} records where readers went ({parsed.format}), so it cannot be "
+                        "--judged. Feed it without that flag."
+                    )
                 tally = _Tally(log.name, parsed.format, context.notes)
                 added = writer.add(log, parsed._replace(lines=tally.watch(parsed.lines, progress)))
+            if judged is not None and writer.mark_added(judged):
+                context.notes.append(_MARKED[judged])
             read.append((tally, added))
         writer.join()
         report = FeedReport(
@@ -81,14 +100,26 @@ def feed_logs(
         for (tally, _), own in zip(read, report.logs, strict=True):
             # A log that was just rotated is empty, or holds only bots, and must not stop the rest.
             is_quiet = own.format == "access" or {d.reason for d in own.dropped} <= {_UNUSED_VIEW}
-            judged = report if is_quiet else own
-            if not judged.used and not judged.already_fed:
+            deciding = report if is_quiet else own
+            if not deciding.used and not deciding.already_fed:
                 unusable.append((tally, own.dropped))
         if unusable:
             # Clicks lack their searches when the log of those is unusable, which is then the cause.
             tally, dropped = min(unusable, key=lambda u: _INCOMPLETE in (d.reason for d in u[1]))
             raise tally.nothing_usable(dropped)
-        return report
+        return FeedReport((*marked, *report.logs))
+
+
+def _gone_tables(index_folder: Path, logs: Sequence[Log]) -> dict[int, str]:
+    """The names of those `logs` that are stored tables and no longer files, by their places."""
+    stored, gone = ClickStore(index_folder).tables(), {}
+    for number, log in enumerate(logs):
+        if isinstance(log, str | PathLike) and log != "-" and not Path(log).exists():
+            gone[number] = name = Path(log).name
+            if name not in stored:
+                others = f" The stored tables are {', '.join(stored)}." if stored else ""
+                raise CladError(f"There is no file {log}, and no stored table of its name.{others}")
+    return gone
 
 
 @contextmanager

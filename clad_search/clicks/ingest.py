@@ -22,6 +22,7 @@ class FeedOptions(TypedDict, total=False):
     source_field: str | None
     date_order: str | None
     as_new: bool
+    judged: bool | None
 
 
 def feed_index(

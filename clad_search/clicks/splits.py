@@ -3,8 +3,6 @@
 Every split goes by hashes, so what is held out today is held out when the log has grown too.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from clad_search.clicks.evidence import Evidence
@@ -27,8 +25,9 @@ def hash_fraction(keys: Keys, seed: int) -> Array:
     return fractions
 
 
-def has_repeats(clicks: Array) -> bool:
+def has_repeats(evidence: Evidence) -> bool:
     """Whether two clicks from one source often agree, as readers' do. A table's pairs hardly do."""
+    clicks = np.concatenate([evidence.judged, evidence.traffic])
     by_pair = np.bincount(pair_numbers(clicks), clicks["count"])
     by_source = np.bincount(np.unique(clicks["source"], return_inverse=True)[1], clicks["count"])
     agreeing, every = (totals @ (totals - 1) for totals in (by_pair, by_source))
@@ -58,16 +57,15 @@ def split_events(
         taken = taken + np.round((rows["count"] - drawn) * (high - low))
         return _with_counts(rows, rows["count"] - taken), _with_counts(rows, taken)
 
-    clicks, triplets, views = evidence.clicks, evidence.triplets, evidence.views
-    clicks_left, clicks = divided(clicks, clicks["source"] ^ clicks["target"])
-    triplets_left, triplets = divided(
-        triplets, extend_hash(triplets["source"] ^ triplets["target"], triplets["farther"])
-    )
-    is_held = is_taken(_list_names(views), views["visitor"])
-    return (
-        replace(evidence, clicks=clicks_left, triplets=triplets_left, views=views[~is_held]),
-        Evidence(clicks, triplets=triplets, views=views[is_held], queries=evidence.queries),
-    )
+    left, held = {}, {}
+    for name in ("judged", "traffic", "triplets"):
+        rows = evidence.tables[name]
+        units = rows["source"] ^ rows["target"]
+        units = extend_hash(units, rows["farther"]) if name == "triplets" else units
+        left[name], held[name] = divided(rows, units)
+    is_held = is_taken(_list_names(views := evidence.views), views["visitor"])
+    left["views"], held["views"] = views[~is_held], views[is_held]
+    return Evidence(**left, queries=evidence.queries), Evidence(**held, queries=evidence.queries)
 
 
 def _list_names(views: Array) -> Keys:

@@ -1,14 +1,14 @@
 """Evidence summed by pair: for a model's graph, and source by source for losses and metrics."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clad_search.clicks.evidence import DEEPEST_RANK, Evidence
 from clad_search.clicks.position import expected_clicks, pair_numbers
-from clad_search.ranking.graph import CHOSEN, CLICKS, EXPECTED, ClickGraph, Clicks
-from clad_search.util.types import NO_ROWS, Array, Rows
+from clad_search.ranking.graph import CHOSEN, CLICKS, EXPECTED, ClickGraph
+from clad_search.util.types import NO_ROWS, Array, Keys
 
 
 def summed(rows: Array) -> Array:
@@ -29,7 +29,7 @@ def preferred(triplets: Array) -> Array:
 
 def click_graph(evidence: Evidence, examined: Array) -> ClickGraph:
     views = evidence.views
-    chosen = [evidence.clicks, preferred(evidence.triplets)]
+    chosen = [evidence.judged, preferred(evidence.triplets)]
     sources, targets = (
         np.concatenate([t[end] for t in (*chosen, views)]) for end in ("source", "target")
     )
@@ -37,7 +37,10 @@ def click_graph(evidence: Evidence, examined: Array) -> ClickGraph:
     tallies[:first_view, CLICKS] = np.concatenate([rows["weight"] for rows in chosen])
     tallies[first_view:, CHOSEN] = views["weight"] * views["clicked"]
     tallies[first_view:, EXPECTED] = expected_clicks(views, examined)
-    return ClickGraph.of(sources, targets, tallies)
+    graph = ClickGraph.of(sources, targets, tallies)
+    if len(steps := evidence.traffic):
+        return replace(graph, traffic=click_graph(Evidence(judged=steps), examined))
+    return graph
 
 
 RANK_TALLY = np.dtype(
@@ -63,14 +66,15 @@ class Case:
 
     source: int
     chosen: dict[str, Array]
-    """Pairs, by the kind of evidence: clicks, links or triplets. No kind is empty."""
+    """Pairs, by what reports call their kind of evidence. No kind is empty."""
     triplets: Array
     rank_tallies: Array
 
 
 def cases(evidence: Evidence, sources: Array) -> Iterator[Case]:
     chosen = {
-        "clicks": summed(evidence.clicks),
+        "judged pairs": summed(evidence.judged),
+        "clicks": summed(evidence.traffic),
         "links": summed(evidence.links),
         "triplets": preferred(evidence.triplets),
     }
@@ -87,10 +91,10 @@ def cases(evidence: Evidence, sources: Array) -> Iterator[Case]:
         yield Case(source, kinds, own[-2], own[-1])
 
 
-def remembered_rows(clicks: Clicks, case: Case, has_repeats: bool) -> Rows:
+def remembered_keys(graph: ClickGraph, case: Case, has_repeats: bool) -> Keys:
     """Where hardly a pair comes twice, the source's known targets: neither right nor wrong."""
-    if has_repeats or case.chosen.keys() != {"clicks"} or len(case.rank_tallies):
+    is_pairs = case.chosen and case.chosen.keys() <= {"judged pairs", "clicks"}
+    if has_repeats or not is_pairs or len(case.rank_tallies):
         return NO_ROWS
-    edges, _ = clicks.leaving(clicks.node(case.source), len(clicks.rows))
-    rows: Rows = clicks.rows[clicks.graph.targets.values[edges]]
-    return rows[rows >= 0]
+    chosen = np.concatenate([pairs["target"] for pairs in case.chosen.values()])
+    return np.setdiff1d(graph.chosen_from(case.source), chosen)

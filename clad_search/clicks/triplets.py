@@ -19,7 +19,7 @@ def derive_triplets(
     evidence: Evidence, keys: Array, rng: np.random.Generator, negatives: int = NEGATIVES
 ) -> Array:
     """A `TRIPLET` table, whose `target` is the closer document. `keys` are those of the corpus."""
-    chosen = summed(evidence.clicks)
+    chosen = summed(np.concatenate([evidence.judged, evidence.traffic]))
     tables = [_against_random(chosen, np.sort(keys), rng, negatives), *_among_shown(evidence.views)]
     return np.concatenate([evidence.triplets, *tables])
 

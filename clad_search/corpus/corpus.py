@@ -153,6 +153,11 @@ class Corpus:
         reader, local = self.at(row)
         return reader.segment.ids.text(local)
 
+    def title_at(self, row: int) -> str:
+        """Return the document's title, or its id if it has none."""
+        reader, local = self.at(row)
+        return reader.segment.titles.text(local) or reader.segment.ids.text(local)
+
     def url_at(self, row: int) -> str | None:
         """Return where a document is published, if that is known."""
         if self.urls and row < len(self.urls.own):

@@ -24,8 +24,8 @@ from clad_search.records import Event
 from clad_search.reports import FeedReport
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.data import UNLABELLED, TrainingData, read_clicks, read_labels
-from clad_search.training.navigation import without_navigation
 from clad_search.training.split import Split, split_data
+from clad_search.training.traffic import without_layout
 from clad_search.util.hashing import extend_hash
 from clad_search.util.types import NO_ROWS, Array
 
@@ -36,7 +36,7 @@ _LIKELY_FED = 0.5
 def stored_dataset(snapshot: Snapshot) -> Dataset:
     """What training holds out, scored with the model as it was checked."""
     corpus, key = snapshot.corpus, snapshot.manifest.settings.labels
-    evidence, _ = without_navigation(corpus, _stored(snapshot, ()))
+    evidence = without_layout(corpus, stored := _stored(snapshot, ()))
     data = TrainingData(corpus, evidence, np.full(corpus.rows, UNLABELLED))
     split, examined = split_data(data), data.examined
     sections = logged_queries(corpus, split.new, examined, lambda _: "held-out")
@@ -53,7 +53,7 @@ def stored_dataset(snapshot: Snapshot) -> Dataset:
         sections = logged_queries(corpus, _links(corpus, corpus.links), examined, lambda _: "")
         note = "With no clicks to score by, links stand in, and no ranking may read them."
         return Dataset(sections, evidence, snapshot.model, hides_links=True, notes=[note])
-    lack = "too few clicks to hold any out" if evidence else "no clicks or links"
+    lack = "too few clicks beyond its layout to hold any out" if stored else "no clicks or links"
     raise CladError(f"The index has {lack}. Give a click log, --labels or --qrels.")
 
 
@@ -81,10 +81,11 @@ def qrels_dataset(snapshot: Snapshot, qrels: Path, queries: Path | None) -> Data
     dataset = Dataset({name: test_queries}, _stored(snapshot, ()), snapshot.model, notes=notes)
     judged = [rows[rows >= 0] for rows in (query.qrels().rows for query in test_queries)]
     sources = np.repeat([query.key for query in test_queries], [len(rows) for rows in judged])
-    if share := _remembered_share(snapshot, sources, snapshot.corpus.keys[np.concatenate(judged)]):
+    ends = sources, snapshot.corpus.keys[np.concatenate(judged)]
+    if share := sum(_remembered_share(snapshot, *ends, reversed_only=way) for way in (False, True)):
         dataset.warnings.append(
-            f"The model remembers clicks for {share:.1%} of the relevant pairs. If the "
-            "judgements were made from those, the trained figures are too high."
+            f"The model remembers clicks for {share:.1%} of the relevant pairs, one way or the "
+            "other. If the judgements were made from those, the trained figures are too high."
         )
     return dataset
 
@@ -107,19 +108,24 @@ def log_dataset(
     def describe(key: int) -> str:
         return "" if not remembered else "known" if key in remembered else "new"
 
-    chosen_by_readers, navigation = without_navigation(corpus, asked)
-    asked = chosen_by_readers or asked
-    sections = logged_queries(corpus, asked, examination(asked.views), describe)
-    if not sections:
+    beyond_layout = without_layout(corpus, asked)
+    sections = logged_queries(corpus, beyond_layout, examination(asked.views), describe)
+    if not sections and not len(asked.traffic):
         raise CladError("Nothing in the log was clicked, so it cannot score a ranking.")
-    dataset = Dataset(sections, without_navigation(corpus, known)[0], snapshot.model)
-    if navigation and chosen_by_readers:
-        pages = ", ".join(map(corpus.id_at, corpus.rows_of_keys(np.array([*navigation][:5]))))
+    dataset = Dataset(sections, known, snapshot.model)
+    traffic, left = (int(each.traffic["count"].sum()) for each in (asked, beyond_layout))
+    if left < traffic:
         dataset.notes.append(
-            f"{sum(navigation.values()):,} clicks are set aside as navigation, such as to {pages}."
+            f"{traffic - left:,} of {traffic:,} clicks follow the site's layout or no pattern, and "
+            "are not scored. If the pairs are people's judgements, give --judged."
         )
-    chosen = asked.clicks, asked.triplets, asked.views[asked.views["clicked"]]
-    ends = (np.concatenate([table[end] for table in chosen]) for end in ("source", "target"))
+    chosen = asked.judged, asked.traffic, asked.triplets, asked.views[asked.views["clicked"]]
+    ends = [np.concatenate([table[end] for table in chosen]) for end in ("source", "target")]
+    if share := _remembered_share(snapshot, *ends, reversed_only=True):
+        dataset.warnings.append(
+            f"{share:.1%} of the log's pairs are trained pairs reversed. A pair gives its "
+            "reverse away, so the trained figures may be too high, even for new sources."
+        )
     if share := _remembered_share(snapshot, *ends):
         overlap = f"The model remembers {share:.1%} of the log's clicked pairs"
         dataset.warnings.append(
@@ -150,7 +156,7 @@ def _stored(snapshot: Snapshot, left_out: Iterable[int]) -> Evidence:
 
 def _fingerprint(event: Event) -> int:
     """An event's hash leaves out the visitor, whom each store hashes with its own salt."""
-    return hash(event._replace(visitor=None))
+    return hash(event._replace(visitor=None, judged=False))
 
 
 def _as_checked(snapshot: Snapshot, data: TrainingData, split: Split) -> Model | None:
@@ -168,11 +174,17 @@ def _links(corpus: Corpus, links: Links) -> Evidence:
 
 
 def _remembered_sources(snapshot: Snapshot) -> Array:
-    return np.unique(snapshot.model.graph.edges()[0]) if snapshot.model else NO_ROWS
+    return np.unique(snapshot.model.graph.pairs()[0]) if snapshot.model else NO_ROWS
 
 
-def _remembered_share(snapshot: Snapshot, sources: Array, targets: Array) -> float:
+def _remembered_share(
+    snapshot: Snapshot, sources: Array, targets: Array, *, reversed_only: bool = False
+) -> float:
+    """The share of the distinct pairs that the model has, or has only the other way round."""
     if snapshot.model is None or not len(sources):
         return 0.0
-    remembered = extend_hash(*snapshot.model.graph.edges()[:2])
-    return float(np.isin(np.unique(extend_hash(sources, targets)), remembered).mean())
+    pairs, ends = np.unique(extend_hash(sources, targets)), snapshot.model.graph.pairs()
+    is_known = np.isin(pairs, extend_hash(*ends))
+    if reversed_only:
+        is_known = np.isin(pairs, extend_hash(*ends[::-1])) & ~is_known
+    return float(is_known.mean())

@@ -21,7 +21,7 @@ from clad_search.reports import FeedReport
 from clad_search.store.snapshot import Snapshot
 
 DEFAULT_SAMPLE = 2000
-_FOR_LOGS = ("format", "base_url", "source_field", "date_order")
+_FOR_LOGS = ("format", "base_url", "source_field", "date_order", "judged")
 
 
 class EvaluateOptions(TypedDict, total=False):
@@ -36,6 +36,7 @@ class EvaluateOptions(TypedDict, total=False):
     base_url: str | Sequence[str] | None
     source_field: str | None
     date_order: str | None
+    judged: bool | None
 
 
 def evaluate_index(

@@ -56,7 +56,7 @@ def _popularity(corpus: Corpus, known: Evidence) -> Array:
     clicked = known.views[known.views["clicked"]]
     clicked["weight"] /= examination(known.views)[clicked["rank"]]
     counts = np.zeros(corpus.rows)
-    for table in (known.clicks, preferred(known.triplets), clicked):
+    for table in (known.judged, known.traffic, preferred(known.triplets), clicked):
         counts += np.bincount(corpus.rows_of_keys(table["target"]), table["weight"], corpus.rows)
     return counts
 

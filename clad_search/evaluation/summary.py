@@ -83,16 +83,11 @@ def _picks(untrained: Array, changes: Array | None) -> dict[int, str]:
 
 def _name(corpus: Corpus, query: TestQuery) -> str:
     source = query.source()
-    return source.words if source.is_keywords else _title(corpus, source.row) or query.id
+    return source.words if source.is_keywords else corpus.title_at(source.row)
 
 
 def _listed(corpus: Corpus, measured: QueryMetrics) -> tuple[Listed, ...]:
     rows: Iterator[tuple[int, bool]] = zip(
         measured.judged.tolist(), measured.wanted.tolist(), strict=True
     )
-    return tuple(Listed(corpus.id_at(row), _title(corpus, row), wanted) for row, wanted in rows)
-
-
-def _title(corpus: Corpus, row: int) -> str:
-    reader, local = corpus.at(row)
-    return reader.segment.titles.text(local)
+    return tuple(Listed(corpus.id_at(row), corpus.title_at(row), wanted) for row, wanted in rows)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clad_search.corpus.corpus import Corpus
-from clad_search.ranking.aspects.registry import aspect_class
+from clad_search.ranking.aspects.registry import OWN_CLICKS, aspect_class
 from clad_search.ranking.graph import ClickGraph, Clicks
 from clad_search.ranking.scorer import Scorer
 from clad_search.util.sorted_arrays import distinct
@@ -27,9 +27,8 @@ class Features:
         self.names = [f"{n}.{f}" for n, a in made.items() for f in a.pair_features]
         self.names += self.target_names
         self.untrained = {f"{n}.{f}": w for n, a in made.items() for f, w in a.untrained.items()}
-        self.content_weights = np.array(
-            [0 if n.startswith("history.") else self.untrained.get(n, 0) for n in self.names], "f"
-        )
+        content = {n: w for n, w in self.untrained.items() if n.split(".")[0] not in OWN_CLICKS}
+        self.content_weights = np.array([content.get(name, 0) for name in self.names], "f")
         """The untrained weight of each feature that does not come from clicks."""
         self.targets = np.empty((corpus.rows, len(self.target_names)), np.float32)
         """The target features, of shape (rows, target names)."""

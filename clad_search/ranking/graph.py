@@ -1,6 +1,6 @@
 """What readers did, as a model remembers it: edges between document keys."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,8 @@ class ClickGraph:
     source_strengths: Array
     received: Array
     """For each node, the tallies of its incoming edges, each damped."""
+    traffic: "ClickGraph | None" = None
+    """The steps that the site's layout does not explain, apart from the judgements above."""
 
     @classmethod
     def of(cls, sources: Array, targets: Array, tallies: Array) -> "ClickGraph":
@@ -72,7 +74,8 @@ class ClickGraph:
         """The graph without the edges that touch these keys."""
         sources, targets, tallies = self.edges()
         kept = ~(np.isin(sources, keys) | np.isin(targets, keys))
-        return ClickGraph.of(sources[kept], targets[kept], tallies[kept])
+        rest = ClickGraph.of(sources[kept], targets[kept], tallies[kept])
+        return replace(rest, traffic=self.traffic and self.traffic.without(keys))
 
     def within(self, limit: "ClickGraph") -> "ClickGraph":
         """The edges that both graphs have, each with the smaller of its two tallies."""
@@ -82,12 +85,21 @@ class ClickGraph:
         tallies = np.minimum(own[2][here], allowed[2][there])
         return ClickGraph.of(own[0][here], own[1][here], tallies)
 
+    def pairs(self) -> tuple[Array, Array]:
+        """The source and target of every edge, those of the traffic included."""
+        each = [graph.edges() for graph in (self, self.traffic) if graph]
+        return np.concatenate([e[0] for e in each]), np.concatenate([e[1] for e in each])
+
+    def chosen_from(self, key: int, most: int | None = None) -> Array:
+        """The keys of a source's strongest targets, and of as many again from its traffic."""
+        node = int(self.nodes.searchsorted(key))
+        is_known = node < len(self.nodes) and self.nodes.item(node) == key
+        own: Array = self.nodes[self.targets[node][:most]] if is_known else NO_ROWS
+        return np.append(own, self.traffic.chosen_from(key, most)) if self.traffic else own
+
     def has_source(self, key: int) -> bool:
         """Whether any edge starts at this key."""
-        node = int(self.nodes.searchsorted(key))
-        return (
-            node < len(self.nodes) and self.nodes.item(node) == key and len(self.targets[node]) > 0
-        )
+        return len(self.chosen_from(key, 1)) > 0
 
 
 def _sums(groups: Array, tallies: Array, count: int) -> Array:
@@ -100,6 +112,7 @@ class Clicks:
     def __init__(self, graph: ClickGraph, corpus: Corpus) -> None:
         self.graph = graph
         self.rows = corpus.rows_of_keys(graph.nodes)
+        self.traffic: Clicks | None = Clicks(graph.traffic, corpus) if graph.traffic else None
         self._corpus = corpus
 
     def node(self, key: int) -> Array:

@@ -61,6 +61,8 @@ class Model:
     labels: str | None = None
     """The metadata key that it learned from."""
     checked: Checked | None = None
+    ignores_layout: bool = False
+    """False if it is from a release that took all traffic for judgements."""
 
     def heads(self) -> dict[tuple[bool, bool], Weights]:
         """The weights for a source, by whether it is keywords and whether it has clicks."""
@@ -85,12 +87,15 @@ class Model:
             aspects[name] = {"keys": [k for k in keys if k.casefold() != (key or "").casefold()]}
         return replace(self, aspects=aspects)
 
-    def advice(self, corpus: Corpus) -> str | None:
-        """Why it is time to train again, if much of the corpus is new to this model."""
+    def new_share(self, corpus: Corpus) -> float:
+        """The share of the documents that came after the training."""
         if not len(self.trained_keys) or not corpus.size:
-            return None
-        unseen = 1 - locate(self.trained_keys, corpus.keys[corpus.live])[1].mean()
-        if unseen < _MOST_UNSEEN:
+            return 0
+        return float(1 - locate(self.trained_keys, corpus.keys[corpus.live])[1].mean())
+
+    def advice(self, corpus: Corpus, known_share: float = 0) -> str | None:
+        """Why it is time to train again, if much more than `known_share` of the corpus is new."""
+        if (unseen := self.new_share(corpus)) < known_share + _MOST_UNSEEN:
             return None
         return (
             f"{unseen:.0%} of the documents are newer than the model, and lists among them may "

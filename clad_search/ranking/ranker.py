@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from clad_search.corpus.corpus import Corpus
+from clad_search.ranking.aspects.registry import OWN_CLICKS
 from clad_search.ranking.context import ContextScores
 from clad_search.ranking.features import Features
 from clad_search.ranking.model import UNTRAINED_ASPECTS, Model, chosen_aspects, untrained_model
@@ -123,8 +124,8 @@ class Ranker:
     @cached_property
     def _fallback(self) -> "Ranker":
         """The untrained ranking of today's corpus, with each page's own clicks."""
-        names = [*UNTRAINED_ASPECTS, *self.model.aspects.keys() & {"history"}]
-        model = untrained_model(self.corpus, chosen_aspects(self.corpus, names))
+        own = {name: given for name, given in self.model.aspects.items() if name in OWN_CLICKS}
+        model = untrained_model(self.corpus, chosen_aspects(self.corpus, UNTRAINED_ASPECTS) | own)
         return Ranker(self.corpus, replace(model, graph=self.model.graph))
 
     def _prepared(

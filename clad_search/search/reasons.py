@@ -26,6 +26,7 @@ PHRASES = {
     "embeddings": "Closeness of meaning",
     "prior": "How often readers choose it",
     "history": "What readers chose from here",
+    "traffic": "Readers go on to it from here",
     "neighbours": "What readers chose from similar documents",
     "interactions": "The other reasons in combination",
     "reordering": "The word weights that training found",

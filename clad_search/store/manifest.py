@@ -14,7 +14,7 @@ from clad_search.errors import CladError
 from clad_search.store.failpoints import failpoint
 from clad_search.store.parts import Checksums, damaged, stored_name, sync
 
-FORMAT = 4
+FORMAT = 5
 MANIFEST = "clad-index.json"
 BUNDLE_CONTENTS = "clad-bundle.json"
 PARTS = "parts"

@@ -5,13 +5,16 @@ from datetime import datetime
 from pathlib import Path
 
 from clad_search.clicks import events
+from clad_search.clicks.store.database import ClickStore
 from clad_search.clicks.store.served_usage import ServedUsage
 from clad_search.clicks.store.verdicts import read_verdicts
+from clad_search.ranking.graph import CLICKS
+from clad_search.ranking.model import Model
 from clad_search.store.snapshot import Snapshot
+from clad_search.training.last_run import Seen, read_last_run
 
 _FEWEST_CLICKS = 30
 _NEW_SHARE = 0.2
-_EVIDENCE = ("served_clicks", "clicks", "triplets", "impressions", "verdicts")
 
 
 def click_totals(folder: Path) -> dict[str, int]:
@@ -24,23 +27,36 @@ def click_totals(folder: Path) -> dict[str, int]:
     }
 
 
+def has_learned_layout(model: Model | None, folder: Path) -> bool:
+    """Whether an earlier release trained this model on what is now known to be traffic."""
+    if model is None or model.ignores_layout or not model.graph.tallies[:, CLICKS].any():
+        return False
+    return ClickStore(folder).has_traffic()
+
+
 def training_advice(snapshot: Snapshot, totals: Mapping[str, int], folder: Path) -> str | None:
-    """Say why it is time to train, if it is: there are many new clicks, or many new documents."""
-    if snapshot.model and (advice := snapshot.model.advice(snapshot.corpus)):
-        return advice
-    clicks = sum(totals[kind] for kind in _EVIDENCE)
-    if not snapshot.manifest.models:
-        if clicks < _FEWEST_CLICKS:
-            return None
-        return "There is enough to learn from, and no model yet. It is time to `train`."
-    newest = snapshot.manifest.models[-1]
-    # The time of a model is rounded down to the second.
-    trained_at = datetime.fromisoformat(newest.created).timestamp() + 1
-    new = ServedUsage(folder).clicks_since(trained_at)
-    verdicts = read_verdicts(folder).values()
-    new += sum(verdict.time >= trained_at for own in verdicts for verdict in own)
-    if new >= max(_FEWEST_CLICKS, _NEW_SHARE * clicks):
+    """Say why it is time to train, if it is. What a training has seen already is no reason."""
+    model, models = snapshot.model, snapshot.manifest.models
+    if has_learned_layout(model, folder):
         return (
-            f"{new:,} clicks or verdicts came after model {newest.version}. It is time to `train`."
+            f"An earlier release trained model {snapshot.manifest.live} on traffic, so its lists "
+            "may follow the site's layout. It is time to `train` again."
         )
-    return None
+    fed = ClickStore(folder).summary().total
+    if last := read_last_run(folder):
+        seen = last.seen
+    elif models:
+        # The time of a model is rounded down to the second.
+        seen = Seen(datetime.fromisoformat(models[-1].created).timestamp() + 1, fed, 0)
+    else:
+        seen = Seen(0, 0, 0)
+    if model and (advice := model.advice(snapshot.corpus, seen.new_documents)):
+        return advice
+    new = max(fed - seen.fed, 0) + ServedUsage(folder).clicks_since(seen.time)
+    new += sum(each.time >= seen.time for own in read_verdicts(folder).values() for each in own)
+    everything = fed + totals["served_clicks"] + totals["verdicts"]
+    if new < max(_FEWEST_CLICKS, _NEW_SHARE * everything):
+        return None
+    if not seen.time:
+        return "There is enough to learn from, and no model yet. It is time to `train`."
+    return f"{new:,} clicks or verdicts came after the last training. It is time to `train`."

@@ -21,6 +21,7 @@ from clad_search.util.types import Array, Keys, Mask
 
 UNLABELLED = -1
 _FEW_SINGLETONS = 0.05
+_TRAFFIC_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,14 @@ class TrainingData:
     def sources(self) -> Keys:
         return np.union1d(self.evidence.sources(), self.corpus.keys[self.labels != UNLABELLED])
 
+    def is_traffic(self, sources: Keys) -> bool:
+        """Whether enough of the evidence about these sources is traffic to sway a fit."""
+        own = self.evidence.of_sources(sources)
+        chosen = own.traffic, own.judged, preferred(own.triplets), own.views[own.views["clicked"]]
+        labelled = np.isin(sources, self.corpus.keys[self.labels != UNLABELLED]).sum()
+        weights = [float(rows["weight"].sum()) for rows in chosen]
+        return weights[0] > _TRAFFIC_SHARE * (sum(weights) + float(labelled))
+
     @cached_property
     def examined(self) -> Array:
         """How likely readers are to look at each rank."""
@@ -52,9 +61,8 @@ class TrainingData:
         could (Good and Turing). The others were added later, or lie where its readers never go.
         """
         evidence, corpus = self.evidence, self.corpus
-        pairs = np.concatenate(
-            [_meetings(evidence.clicks), _meetings(preferred(evidence.triplets))]
-        )
+        chosen = evidence.judged, evidence.traffic, preferred(evidence.triplets)
+        pairs = np.concatenate(list(map(_meetings, chosen)))
         pages, counts = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)
         is_all = len(evidence.views) or (self.labels != UNLABELLED).any() or not len(pages)
         if is_all or (counts == 1).mean() >= _FEW_SINGLETONS:

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from clad_search.clicks.evidence import TRIPLET, Evidence, touches
 from clad_search.clicks.splits import has_repeats, split_events
-from clad_search.clicks.tallies import Case, cases, click_graph, remembered_rows
+from clad_search.clicks.tallies import Case, cases, click_graph, remembered_keys
 from clad_search.learn import losses
 from clad_search.learn.batch import Batch, ForwardPass, Pool
 from clad_search.ranking.features import Features
@@ -58,7 +58,10 @@ class Examples:
         """Only the rows that are `competing` count against a model for not being chosen."""
         self._data, self._model, self._competing, self._rng = data, model, competing, rng
         self._corpus = corpus = data.corpus
-        self._examined, self._has_repeats = data.examined, has_repeats(data.evidence.clicks)
+        self._examined, self._has_repeats = data.examined, has_repeats(data.evidence)
+        # Traffic is only ever predicted. No fitted feature reads it, so it needs no folds.
+        self._traffic = Evidence(traffic=data.evidence.traffic)
+        self._judged = replace(data.evidence, traffic=data.evidence.traffic[:0])
         self._contexts = corpus.contexts(model.basis)
         # In the order of the keys, so that the order of indexing has no say in the sampling.
         self._live = np.flatnonzero(corpus.live)[corpus.keys[corpus.live].argsort()]
@@ -73,12 +76,13 @@ class Examples:
         made = list[Batch]()
         folds = np.array_split(self._rng.permutation(sources), max(min(FOLDS, len(sources)), 1))
         labelled = self._corpus.keys[self._data.labels != UNLABELLED]
-        anonymous = self._data.evidence.where(lambda rows: ~_is_of_busy_visitor(rows))
+        anonymous = self._judged.where(lambda rows: ~_is_of_busy_visitor(rows))
         for number, fold in enumerate(folds):
             rest, drawn = self._drawn()
             # A busy visitor is either known to the graph or predicted, and never both.
             visible = anonymous + rest.where(_is_of_busy_visitor)
-            predicted = (anonymous + drawn.where(_is_of_busy_visitor)).of_sources(fold)
+            predicted = anonymous + drawn.where(_is_of_busy_visitor) + self._traffic
+            predicted = predicted.of_sources(fold)
             elsewhere = visible.without_documents(fold)
             seen = elsewhere if number % 2 else visible.of_sources(fold, invert=True)
             new = fold[np.isin(fold, labelled) | np.isin(fold, predicted.sources())]
@@ -92,7 +96,7 @@ class Examples:
 
     def _drawn(self) -> tuple[Evidence, Evidence]:
         """The rest, and some events to predict. No triplet is, as one click makes several."""
-        evidence, seed = self._data.evidence, int(self._rng.integers(2**31))
+        evidence, seed = self._judged, int(self._rng.integers(2**31))
         others = replace(evidence, triplets=evidence.triplets[:0])
         rest, drawn = split_events(others, 0, PREDICTED_SHARE, seed)
         return replace(rest, triplets=evidence.triplets), drawn
@@ -124,10 +128,8 @@ class Examples:
         source = scorer.source
         similarity = None if isinstance(scorer, ApproximateScorer) else scorer.similarity
         label = UNLABELLED if labels is None or source.is_keywords else labels[source.row]
-        remembered = remembered_rows(features.clicks, case, self._has_repeats)
-        if len(remembered):
-            chosen = self._corpus.rows_of_keys(case.chosen["clicks"]["target"])
-            remembered = np.setdiff1d(remembered, chosen)
+        keys = remembered_keys(features.clicks.graph, case, self._has_repeats)
+        remembered = self._corpus.rows_of_keys(keys)
         rows, values = features.of_candidates(scorer)
         return _Example(case, source, scorer.context, similarity, rows, values, label, remembered)
 

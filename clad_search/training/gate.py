@@ -4,21 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from clad_search.learn.metrics import DEPTH, paired_gain
+from clad_search.learn.metrics import CLEAR, DEPTH, paired_gain
 from clad_search.reports import Comparison, Gain
 from clad_search.training.validation import Metric, Values
 from clad_search.util.types import Array
 
 SURE = 1.96
-"""The standard score of 95% confidence, two-sided."""
-CLEAR = 2.75
-"""The standard errors that prove a gain, allowing for several settings and for pooled folds."""
+"""The edge of the 95% interval that reports show."""
 LIKELY = 1.0
 """This is enough where little is at stake: a simple fit, or a choice between proven models."""
 MIN_CASES = 3
 _FEWEST_INFORMATIVE = 60
 TOO_LITTLE = "there is too little evidence to hold any out and check a model by it"
-CHANCE = "its gain over the untrained ranking could be chance"
 
 
 def gains(after: Values, before: Values) -> dict[Metric, Gain]:
@@ -48,23 +45,22 @@ def is_informative(untrained: Values, documents: int) -> bool:
     )
 
 
-def objection_untrained(values: Values, untrained: Values, least: float) -> str | None:
-    """Why `values` are no improvement on the untrained ranking's by `least` standard errors."""
-    if not (found := gains(values, untrained)):
+def is_ahead(values: Values, others: Values, margin: float) -> bool:
+    return objection(values, others, margin) is None
+
+
+def objection(
+    values: Values, others: Values, margin: float, name: str = "the untrained ranking"
+) -> str | None:
+    """The one rule: be ahead by `margin` standard errors in all, and surely behind in nothing."""
+    if not (found := gains(values, others)):
         return TOO_LITTLE
-    worse = _worse(found, "the untrained ranking")
-    if worse or (score := combined(found.values())) >= least:
-        return worse
-    return CHANCE if score > 0 else "it is no better than the untrained ranking"
-
-
-def objection_live(values: Values, live: Values, *, is_stale: bool) -> str | None:
-    """A live model that is stale, as much of the corpus is new to it, gives way unless better."""
-    found = gains(values, live)
-    is_ahead = combined(found.values()) > (-LIKELY if is_stale else LIKELY)
-    return _worse(found, "the live model") or (
-        None if is_ahead else "it is no better than the live model"
-    )
+    for metric, gain in found.items():
+        if gain.z < -SURE:
+            return f"it is worse than {name} for {metric.describe()}"
+    if (score := combined(found.values())) > margin:
+        return None
+    return f"its gain over {name} could be chance" if score > 0 else f"it is no better than {name}"
 
 
 def comparisons(values: Values, untrained: Values, live: Values) -> tuple[Comparison, ...]:
@@ -81,6 +77,7 @@ def comparisons(values: Values, untrained: Values, live: Values) -> tuple[Compar
                 candidate=float(own.mean()),
                 over_untrained=_reported(metric, own, untrained[metric]),
                 over_live=over_live,
+                description=metric.describe(),
             )
         )
     return tuple(found)
@@ -91,8 +88,3 @@ def _reported(metric: Metric, after: Array, before: Array) -> Gain:
     after = after[: len(before)]
     judged, plain = metric.gain(after, before), paired_gain(after, before)
     return Gain(plain.mean, min(plain.low, judged.low), max(plain.high, judged.high), judged.z)
-
-
-def _worse(found: dict[Metric, Gain], other: str) -> str | None:
-    worse = (metric for metric, gain in found.items() if gain.z < -SURE)
-    return next((f"it is worse than {other} by {metric}" for metric in worse), None)

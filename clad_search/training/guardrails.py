@@ -1,51 +1,76 @@
 """Checks on what held-out clicks cannot see: whole lists, and finding a page by its name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from clad_search.clicks.splits import hash_fraction
+from clad_search.ranking.aspects.registry import OWN_CLICKS
+from clad_search.ranking.features import CachedFeatures
+from clad_search.ranking.graph import ClickGraph
+from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector, document_query, keyword_query
-from clad_search.ranking.ranker import Ranker, Ranking
-from clad_search.training.term_scores import rankings
+from clad_search.ranking.ranker import Ranker
+from clad_search.training.data import UNLABELLED, TrainingData
+from clad_search.training.learners import UNFITTED, Fitted, Setting
+from clad_search.training.term_scores import rankings, sampled_rows
 from clad_search.util.topk import largest
-from clad_search.util.types import Rows
+from clad_search.util.types import Keys, Rows
 
-SAMPLE = 300
 MIN_DOCUMENTS = 20
-MAX_HUB_SHARE = 0.5
+MAX_HUB_SHARE = 0.05
 """Of all lists, more than untrained, that one document may be in."""
-MAX_UNJUDGED_HUB_SHARE = 0.05
-MIN_LIKENESS = 0.7
-"""Of the untrained results' score, that the results must keep if only their order was judged."""
+ON_SUBJECT, ON_SUBJECT_BY_TRAFFIC = 0.7, 0.98
+"""How near the source's subject the results must stay, as a share of the untrained results'.
+
+Readers also leave a page to get somewhere else, so traffic may hardly move its list at all.
+"""
 MAX_KEYWORD_LOSS = 0.03
 """In the reciprocal rank of the document that a query names."""
 
 
 class Guardrails:
-    """Compares a model with the untrained ranking on a fixed sample of the documents."""
+    """Compares fits with the untrained ranking, on a fixed sample of the documents."""
 
-    def __init__(self, untrained: Ranker) -> None:
-        self._untrained, corpus = untrained, untrained.corpus
-        rows = np.flatnonzero(corpus.live)
-        self._rows = rows[hash_fraction(corpus.keys[rows], -2).argsort()[:SAMPLE]].tolist()
+    def __init__(self, data: TrainingData, sources: Keys, start: Model, graph: ClickGraph) -> None:
+        self._corpus = corpus = data.corpus
+        self._untrained, self._start, self._rows = Ranker(corpus), start, sampled_rows(corpus)
         self._depth = int(np.clip(corpus.live_rows // 20, 1, 10))
+        self._is_keywords = bool(sources[0] < 0)
+        own = data.evidence.of_sources(sources)
+        has_judgements = len(own.judged) or len(own.triplets) or (data.labels != UNLABELLED).any()
+        is_traffic = data.is_traffic(sources)
+        self._is_judged = has_judgements and not is_traffic
+        self._on_subject = ON_SUBJECT_BY_TRAFFIC if is_traffic else ON_SUBJECT
+        # A page's own clicks may change its list at will, so the guardrails see the rest.
+        self._aspects = {name: a for name, a in start.aspects.items() if name not in OWN_CLICKS}
+        self._features = CachedFeatures(corpus, graph, self._aspects)
 
-    def lists_objection(self, candidate: Ranker, *, is_judged: bool) -> str | None:
-        """`is_judged` says that held-out evidence has scored its lists over the whole corpus."""
-        corpus = candidate.corpus
+    def objection(self, fitted: Fitted, setting: Setting) -> str | None:
+        if setting == UNFITTED:
+            return None
+        model = fitted.apply(self._start, setting, setting)
+        model = replace(model, graph=self._features.clicks.graph, aspects=self._aspects)
+        ranker = Ranker(self._corpus, model, self._features)
+        if self._is_keywords:
+            return self.keywords_objection(ranker)
+        # Held-out judgements have scored whole lists already.
+        return None if self._is_judged else self.lists_objection(ranker)
+
+    def lists_objection(self, candidate: Ranker) -> str | None:
+        corpus = self._corpus
         if corpus.live_rows < MIN_DOCUMENTS:
             return None
-        before, after = self._untrained_lists, self.lists(candidate, self._depth)
-        if not is_judged and (likeness := self._likeness(after)) < MIN_LIKENESS:
-            return f"its lists run wild: their results are only {likeness:.0%} as like the source"
+        before, after = self._untrained_lists, self._lists(candidate)
+        if (kept := self._nearness(after) / self._nearness(before)) < self._on_subject:
+            return f"its lists drift off their subject, and keep only {kept:.0%} as near it"
         old, new = (
             np.bincount(np.concatenate(lists), minlength=corpus.rows) / len(lists)
             for lists in (before, after)
         )
         hub, chance = int((new - old).argmax()), 2 * self._depth / corpus.live_rows
-        if new[hub] - old[hub] > chance + (MAX_HUB_SHARE if is_judged else MAX_UNJUDGED_HUB_SHARE):
+        if new[hub] - old[hub] > chance + MAX_HUB_SHARE:
             return f"it puts {corpus.id_at(hub)!r} in {new[hub]:.0%} of all lists"
         return None
 
@@ -55,25 +80,19 @@ class Guardrails:
             return f"keywords find what they name less well (MRR {after:.2f}, from {before:.2f})"
         return None
 
-    def lists(self, ranker: Ranker, k: int) -> list[Rows]:
-        """The sampled documents' best rows."""
-        return [ranking.top_k(k)[0] for ranking in self._rankings(ranker)]
+    def _lists(self, ranker: Ranker) -> list[Rows]:
+        queries = [document_query(ranker.corpus, row) for row in self._rows]
+        return [ranking.top_k(self._depth)[0] for ranking in rankings(ranker, queries)]
 
-    def _rankings(self, ranker: Ranker) -> Iterator[Ranking]:
-        return rankings(ranker, [document_query(ranker.corpus, row) for row in self._rows])
-
-    def _likeness(self, lists: Sequence[Rows]) -> float:
-        """The untrained score of these lists, as a share of that of the untrained lists."""
-        ratios = [
-            plain.scores_at(rows).sum() / best
-            for plain, rows in zip(self._rankings(self._untrained), lists, strict=True)
-            if (best := plain.top_k(self._depth)[1].sum()) > 0
-        ]
-        return float(np.mean(ratios or [1]))
+    def _nearness(self, lists: Sequence[Rows]) -> float:
+        """The cosines between the contexts of the sampled documents and of their results, summed."""
+        ends = np.repeat(self._rows, list(map(len, lists))), np.concatenate(lists)
+        sources, results = (self._corpus.gather(self._untrained.contexts, rows) for rows in ends)
+        return max(float(np.vdot(sources, results)), 1e-9)
 
     @cached_property
     def _untrained_lists(self) -> list[Rows]:
-        return self.lists(self._untrained, self._depth)
+        return self._lists(self._untrained)
 
     @cached_property
     def _untrained_keywords(self) -> float:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from hashlib import file_digest, sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clad_search import __version__
 from clad_search.clicks.store.served_usage import ServedUsage
@@ -34,6 +34,15 @@ _PUBLISHED = "the last training has published its model already"
 _NO_GAIN = Gain(0.0, 0.0, 0.0, 0.0)
 
 
+class Seen(NamedTuple):
+    """What a training had before it, which is then no reason to advise another."""
+
+    time: float
+    fed: int
+    new_documents: float
+    """The share of the documents that are new to the model that it left live."""
+
+
 @dataclass(frozen=True)
 class LastRun:
     inputs: str
@@ -41,10 +50,11 @@ class LastRun:
     logs: str | None
     """The `logs_digest` of the logs that were fed first."""
     report: TrainReport
+    seen: Seen
 
     def repeated(self) -> TrainReport:
         """The report of a training that finds nothing changed."""
-        report = replace(self.report, changes=None, unchanged=True)
+        report = replace(self.report, changes=None, unchanged=True, retired=None)
         if not report.published:
             return report
         # That training's candidate is the live model now.
@@ -81,7 +91,7 @@ def read_last_run(folder: Path) -> LastRun | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
         stored = json.loads((folder / FILE_NAME).read_bytes())
         if stored["digest"] == _digest(__version__, json.dumps(run := stored["run"])):
-            return LastRun(run["inputs"], run["logs"], _report(**run["report"]))
+            return LastRun(run["inputs"], run["logs"], _report(**run["report"]), Seen(*run["seen"]))
     return None
 
 
@@ -101,7 +111,7 @@ def _fed_again(log: LogReport) -> LogReport:
 def _report(comparisons: Any, evidence: Any, logs: Any, **rest: Any) -> TrainReport:
     return TrainReport(
         comparisons=tuple(_comparison(**each) for each in comparisons),
-        evidence=TrainingEvidence(**evidence),
+        evidence=TrainingEvidence(**evidence | {"hand_made": tuple(evidence["hand_made"])}),
         logs=logs and FeedReport(tuple(_log(**each) for each in logs["logs"])),
         **rest,
     )

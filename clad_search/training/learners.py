@@ -1,6 +1,6 @@
 """What selection asks of a learner, and the default one: gradient descent on the ranking form."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -10,12 +10,14 @@ from clad_search.clicks.splits import hash_fraction
 from clad_search.corpus.corpus import Corpus
 from clad_search.learn.descent import Fit, fit_weights, planned_steps
 from clad_search.progress import Progress
-from clad_search.ranking.aspects.history import History
 from clad_search.ranking.aspects.registry import aspect_names
 from clad_search.ranking.model import Model, chosen_aspects, untrained_model
+from clad_search.ranking.query import document_query
+from clad_search.ranking.ranker import Ranker
 from clad_search.ranking.weights import Weights
 from clad_search.training.data import TrainingData
 from clad_search.training.examples import Examples
+from clad_search.training.term_scores import rankings, sampled_rows
 from clad_search.util.types import NO_ROWS, Array, Keys, Mask
 
 LEARNED_TERMS = 2048
@@ -24,27 +26,29 @@ LEARNED_TERMS_A_DOCUMENT = 128
 """The mean that a document may have. In a long one, a term counts for little and costs as much."""
 MOST_FITTED_SOURCES = 12_000
 """Bounds the cost of fitting. Every click still reaches the model's graph."""
-SIMPLE_UP_TO = 1500
-"""With more sources than this, the simple fit has no chance against the full one."""
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_SOURCES = 30
+_GOOD_RANK, _POOR_RANK = 3, 100
+LONGEST_LEAD = 0.6
+"""A longer one comes from folders or families of pages, and overstates what a click is worth."""
 
 
 class Setting(NamedTuple):
     """How much of a fit is served. The default is none of it."""
 
     strength: float = 0
-    more_history: float = 0
-    """How many times over the default weights of a source's own clicks are added."""
     simple_share: float = 0
     """The share of the fit that is the simple one, of a few weights that a small log can bear."""
 
 
-SETTINGS = Setting(1), Setting(0.7), Setting(0.4)
-SMALL_LOG_SETTINGS = (
-    *(Setting(1, simple_share=share) for share in (0, 0.4, 1)),
-    Setting(0.5, simple_share=0.4),
-)
+UNFITTED = Setting()
+HALF = Setting(0.5, 0.4)
+SETTINGS = Setting(1), Setting(1, 0.4), Setting(1, 1), HALF
+"""All are tried, but for traffic only `HALF`.
+
+What is left of traffic lacks the related pages that the layout shows too. A whole fit learns to
+demote those, and the check, which lacks them as well, cannot tell.
+"""
 
 
 class Fitted(Protocol):
@@ -67,7 +71,17 @@ class Learner(Protocol):
 def starting_model(corpus: Corpus, labels: str | None, without: Collection[str]) -> Model:
     names = [name for name in aspect_names() if name not in without]
     aspects = chosen_aspects(corpus, names, labels)
+    if "traffic" in aspects:
+        aspects["traffic"] = {"lead": min(_usual_lead(corpus), LONGEST_LEAD)}
     return untrained_model(corpus, aspects, _learned_terms(corpus))
+
+
+def _usual_lead(corpus: Corpus) -> float:
+    """How far a good result scores above a poor one, untrained."""
+    queries = [document_query(corpus, row) for row in sampled_rows(corpus)]
+    best = (ranking.top_k(_POOR_RANK)[1] for ranking in rankings(Ranker(corpus), queries))
+    leads = [own[min(_GOOD_RANK - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
+    return float(np.median(leads or [0]))
 
 
 def _learned_terms(corpus: Corpus) -> Array:
@@ -89,7 +103,7 @@ class RankingFit:
         data: TrainingData,
         sources: Keys,
         competing: Mask,
-        earlier: Mapping[bool, Fit] | None = None,
+        earlier: Sequence[Fit] | None = None,
     ) -> None:
         self._given = start, is_keywords, seed, progress
         self._head = "keywords" if is_keywords else "documents"
@@ -101,13 +115,12 @@ class RankingFit:
         with progress.stage("Making examples", len(sources)) as advance:
             batches = examples.batches(sources[len(stopping) :], advance)
             validation = examples.batches(stopping, advance) if len(stopping) else []
-        forms = list(earlier or [False, *[True] * (len(sources) <= SIMPLE_UP_TO)])
-        self._fits: dict[bool, Fit] = {}
-        for is_simple in forms:
+        self._fits: list[Fit] = []
+        for is_simple in (False, True):
             # With nothing held out to stop it, a refit takes the steps that were best before.
             steps = earlier[is_simple].steps if earlier else planned_steps(len(batches), is_simple)
             with progress.stage("Refitting" if earlier else "Fitting", steps) as advance:
-                self._fits[is_simple] = fit_weights(
+                fit = fit_weights(
                     self._untrained,
                     batches,
                     validation,
@@ -116,20 +129,20 @@ class RankingFit:
                     steps=steps,
                     is_simple=is_simple,
                 )
-        self.settings: Sequence[Setting] = SMALL_LOG_SETTINGS if True in forms else SETTINGS
+            self._fits.append(fit)
+        self.settings: Sequence[Setting] = [HALF] if data.is_traffic(sources) else SETTINGS
 
     def apply(self, model: Model, new: Setting, known: Setting) -> Model:
         heads = {f"new_{self._head}": new, self._head: known}
-        return replace(model, **{name: self._weights(model, own) for name, own in heads.items()})  # type: ignore[arg-type]
+        return replace(model, **{name: self._served(own) for name, own in heads.items()})  # type: ignore[arg-type]
 
     def refit(self, data: TrainingData, sources: Keys) -> "RankingFit":
         return RankingFit(*self._given, data, sources, data.covered, self._fits)
 
-    def _weights(self, model: Model, setting: Setting) -> Weights:
-        fitted = self._fits[False].weights
-        if setting.simple_share:
-            fitted = fitted.interpolate(self._fits[True].weights, setting.simple_share)
+    def _served(self, setting: Setting) -> Weights:
+        full, simple = (fit.weights for fit in self._fits)
+        fitted = full.interpolate(simple, setting.simple_share)
         weights = self._untrained.interpolate(fitted, setting.strength)
-        usual = {f"history.{feature}": weight for feature, weight in History.untrained.items()}
-        weights.aspects[-1] += [setting.more_history * usual.get(n, 0) for n in model.features]
+        # No example has traffic as a feature, so its hidden weights are still their random start.
+        weights.hidden[[name.startswith("traffic.") for name in self._given[0].features]] = 0
         return weights

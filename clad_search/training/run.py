@@ -3,18 +3,22 @@
 The learners are imported late, as that takes longer than finding that nothing has changed.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from clad_search.clicks.ingest import FeedOptions, feed_index
 from clad_search.clicks.logs import Log
+from clad_search.clicks.store.database import ClickStore
+from clad_search.errors import UsageError
 from clad_search.progress import Progress
 from clad_search.reports import FeedReport, TrainReport
 from clad_search.store.manifest import read_manifest
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.last_run import (
     LastRun,
+    Seen,
     clicks_digest,
     inputs_digest,
     logs_digest,
@@ -31,6 +35,9 @@ def feed_and_train(
     options: TrainOptions,
     progress: Progress,
 ) -> TrainReport:
+    if not logs and reading.get("judged") is not None:
+        tables = ", ".join(ClickStore(folder).tables()) or "none"
+        raise UsageError(f"Name the table to mark, even if its file has gone. Stored: {tables}.")
     # Each digest is taken before its input is read, so a change meanwhile is found next time.
     manifest, last, clicks = read_manifest(folder), read_last_run(folder), clicks_digest(folder)
     given = None if reading.get("as_new") else logs_digest(logs, reading)
@@ -45,17 +52,20 @@ def feed_and_train(
         inputs = inputs_digest(manifest, clicks, options)
     if last and last.inputs == inputs:
         if fed:
-            write_last_run(folder, LastRun(inputs, given, replace(last.report, logs=fed)))
+            write_last_run(folder, replace(last, logs=given, report=replace(last.report, logs=fed)))
         return replace(last.repeated(), logs=fed)
 
     from clad_search.training.train import OVERTAKEN, train_index
 
+    seen = Seen(time.time(), ClickStore(folder).summary().total, 0)
     report = replace(train_index(folder, options, progress), logs=fed)
     if report.reason != OVERTAKEN:
         settings = replace(manifest.settings, labels=label_key(options, manifest.settings.labels))
-        live = report.version if report.published else manifest.live
-        left = replace(manifest, settings=settings, live=live, models=read_manifest(folder).models)
-        write_last_run(folder, LastRun(inputs_digest(left, clicks, options), given, report))
+        live = report.version if report.published or report.retired else manifest.live
+        with Snapshot(folder) as now:
+            left = replace(manifest, settings=settings, live=live, models=now.manifest.models)
+            seen = seen._replace(new_documents=now.model.new_share(now.corpus) if now.model else 0)
+        write_last_run(folder, LastRun(inputs_digest(left, clicks, options), given, report, seen))
     return report
 
 

@@ -23,18 +23,19 @@ from clad_search.store.models import publish
 from clad_search.store.snapshot import Snapshot
 from clad_search.store.transaction import transaction
 from clad_search.training import gate
+from clad_search.training.advice import has_learned_layout
 from clad_search.training.data import TrainingData, read_clicks, read_labels
 from clad_search.training.learners import Learner, RankingFit, starting_model
-from clad_search.training.navigation import without_navigation
 from clad_search.training.options import TrainOptions, label_key
 from clad_search.training.paper_learners import LEARNERS, PaperFit, paper_starting_model
 from clad_search.training.selection import Selection, select
 from clad_search.training.summary import list_changes, training_evidence
+from clad_search.training.traffic import without_layout
 from clad_search.training.validation import Values
 
 RANKING = "ranking"
 _ONLY_LINKS = "there are no clicks or labels to learn from, and links count already"
-_ONLY_NAVIGATION = "all the clicks are navigation"
+_ONLY_LAYOUT = "the traffic says nothing yet of which pages belong together"
 OVERTAKEN = "another command changed the live model or the index's settings meanwhile"
 
 
@@ -50,12 +51,16 @@ def train_index(folder: Path, options: TrainOptions, progress: Progress) -> Trai
         now = store.manifest
         settings = replace(now.settings, labels=labels)
         is_unfit = model and model.incompatibility(settings.language, settings.embeddings)
-        if model and (now.live != before.live or is_unfit):
+        if report.changes and (now.live != before.live or is_unfit):
             model, report = None, replace(report, published=False, reason=OVERTAKEN, changes=None)
+        if report.changes and has_learned_layout(live, folder):
+            report = replace(report, retired=before.live)
         if model:
             failpoint("before-publish")
             algorithm = options.get("algorithm", RANKING)
             publish(store, model, algorithm, figures(report), settings=settings)
+        elif report.retired:
+            store.commit(store.corpus(), None, live=None, settings=settings)
         elif settings != now.settings:
             store.record(settings=settings)
         return replace(report, version=store.manifest.live)
@@ -73,15 +78,17 @@ def fit(
     with progress.stage("Reading clicks"):
         logged = read_clicks(corpus, lambda: stored_events(folder))
         faded = logged.faded(options.get("half_life", HALF_LIFE_DAYS))
-        evidence, navigation = without_navigation(corpus, faded)
+        evidence = without_layout(corpus, faded)
         blind = without_label_words(corpus, labels)
         data = TrainingData(blind, evidence, read_labels(corpus, labels))
+    # A model that learned the layout is not the one to beat, and goes whatever comes of this.
+    rival = None if has_learned_layout(live, folder) else live
     if evidence or labels:
-        model, comparisons, reason = _best_model(data, labels, live, options, progress)
+        model, comparisons, reason = _best_model(data, labels, rival, options, progress)
     else:
         model, comparisons, reason = None, (), _why_nothing(corpus, bool(logged))
-    learned_from = training_evidence(folder, data, navigation)
-    changes = list_changes(corpus, live, model) if model else None
+    learned_from = training_evidence(folder, data, faded)
+    changes = list_changes(corpus, evidence, live, model) if model or rival is not live else None
     return model, TrainReport(reason is None, None, reason, comparisons, learned_from, changes)
 
 
@@ -108,7 +115,8 @@ def _best_model(
     learners = _learners(start, options, progress)
     keys = data.corpus.keys
     order = np.flatnonzero(data.corpus.live)[keys[data.corpus.live].argsort()]
-    start = replace(start, trained_keys=keys[order], is_covered=data.covered[order], labels=labels)
+    start = replace(start, trained_keys=keys[order], is_covered=data.covered[order])
+    start = replace(start, labels=labels, ignores_layout=True)
     sources = data.sources()
     selections = [
         select(data, own, start, learner)
@@ -129,9 +137,11 @@ def _best_model(
     passed = [selection for selection in selections if selection.objection is None]
     if not passed:
         return None, comparisons, selections[0].objection
-    is_stale = bool(live and live.advice(data.corpus))
-    if live and (objection := gate.objection_live(served, theirs, is_stale=is_stale)):
-        return None, comparisons, objection
+    if live:
+        # A model to which much of the corpus is new gives way unless it is better.
+        margin = -gate.LIKELY if live.advice(data.corpus) else gate.LIKELY
+        if objection := gate.objection(served, theirs, margin, "the live model"):
+            return None, comparisons, objection
     return replace(_refitted(data, start, passed), aspects=served_aspects), comparisons, None
 
 
@@ -157,6 +167,8 @@ def _starting_model(
 ) -> Model:
     algorithm, without = options.get("algorithm", RANKING), options.get("without", ())
     if algorithm == RANKING:
+        if "history" in without or not len(data.evidence.traffic):
+            without = [*without, "traffic"]
         return starting_model(data.corpus, labels, without)
     return paper_starting_model(data, algorithm, without, progress)
 
@@ -171,7 +183,7 @@ def _learners(start: Model, options: TrainOptions, progress: Progress) -> dict[b
 
 def _why_nothing(corpus: Corpus, has_clicks: bool) -> str:
     if has_clicks:
-        return _ONLY_NAVIGATION
+        return _ONLY_LAYOUT
     rows = map(corpus.at, np.flatnonzero(corpus.live).tolist())
     if any("links" in reader.segment.detail(row) for reader, row in rows):
         return _ONLY_LINKS

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from enum import Enum
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
@@ -11,10 +12,10 @@ from scipy.optimize import minimize
 
 from clad_search.clicks.evidence import Evidence
 from clad_search.clicks.splits import has_repeats, hash_fraction
-from clad_search.clicks.tallies import Case, cases, remembered_rows
+from clad_search.clicks.tallies import Case, cases, remembered_keys
 from clad_search.learn.losses import Impressions
 from clad_search.learn.metrics import DEPTH, ndcg, paired_gain, triplet_accuracy
-from clad_search.ranking.graph import Clicks
+from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.ranker import Ranker, Ranking
 from clad_search.reports import Gain
 from clad_search.training.data import UNLABELLED, TrainingData
@@ -28,17 +29,40 @@ FEW_SOURCES = 200
 """With fewer known sources than this, each held-out click is a case of its own."""
 _CASES_PER_PAIR = 10
 _TRIFLING_NATS = 0.5
+_EVIDENCE_WORDS = {
+    "judged pairs": "judged pairs",
+    "clicks": "readers' choices",
+    "triplets": "preferred pages",
+    "order": "the order of triplets",
+    "impressions": "clicks in lists",
+}
+
+
+class Group(Enum):
+    """Sources with no clicks of their own, and those with some."""
+
+    NEW = "new"
+    KNOWN = "known"
 
 
 class Metric(NamedTuple):
     name: str
     evidence: str
-    """clicks, triplets, labels or impressions."""
+    """clicks, judged pairs, triplets, labels or impressions."""
     sources: str
     """Such as "new sources" or "known queries"."""
 
     def __str__(self) -> str:
         return f"{self.name} of {self.evidence}, {self.sources}"
+
+    def describe(self) -> str:
+        """What it measures, in words that need no glossary."""
+        group, _, kind = self.sources.partition(" ")
+        pages = "searches" if kind == "queries" else "pages"
+        if self.evidence == "labels":
+            return "results with the page's label"
+        what = _EVIDENCE_WORDS["order" if self.name == "accuracy" else self.evidence]
+        return f"{what}, for {pages} with {'no ' if group == Group.NEW.value else ''}clicks"
 
     def gain(self, after: Array, before: Array) -> Gain:
         """Calibrating on noise moves a likelihood by a trifle, but so evenly that it looks sure."""
@@ -54,24 +78,24 @@ Values: TypeAlias = dict[Metric, Array]
 class HeldOutCases:
     """The held-out evidence of new or of known sources, all documents or all keyword queries."""
 
-    def __init__(self, data: TrainingData, evidence: Evidence, sources: Keys, is_new: bool) -> None:
-        self._data, self._is_new = data, is_new
+    def __init__(self, data: TrainingData, evidence: Evidence, sources: Keys, group: Group) -> None:
+        self._data, self._is_new = data, group is Group.NEW
         most = MOST_IMPRESSION_CASES if len(evidence.views) else MOST_CASES
         self._cases = list(cases(evidence, sources[hash_fraction(sources, -1).argsort()[:most]]))
         self._queries = [data.source(case.source) for case in self._cases]
         kind = "queries" if (sources < 0).any() else "sources"
-        self._sources = f"{'new' if is_new else 'known'} {kind}"
-        self._has_repeats = has_repeats(data.evidence.clicks)
-        self.counts_each_click = not is_new and len(self._cases) < FEW_SOURCES
+        self._sources = f"{group.value} {kind}"
+        self._has_repeats = has_repeats(data.evidence)
+        self._counts_each_click = not self._is_new and len(self._cases) < FEW_SOURCES
 
-    def measure(self, ranker: Ranker, memory: Clicks) -> Values:
+    def measure(self, ranker: Ranker, memory: ClickGraph) -> Values:
         """`memory` has all the pairs that a model may know of these sources."""
         groups: dict[Metric, dict[Hashable, list[float]]] = defaultdict(lambda: defaultdict(list))
         corpus, shown = ranker.corpus, []
         for case, ranking in zip(self._cases, rankings(ranker, self._queries), strict=True):
             if len(case.rank_tallies):
                 shown.append(ranking.scores_at(corpus.rows_of_keys(case.rank_tallies["target"])))
-            remembered = remembered_rows(memory, case, self._has_repeats)
+            remembered = corpus.rows_of_keys(remembered_keys(memory, case, self._has_repeats))
             for name, evidence, group, value in self._values(case, ranking, remembered):
                 groups[Metric(name, evidence, self._sources)][group].append(value)
         values = {m: [fmean(group) for group in own.values()] for m, own in groups.items()}
@@ -96,7 +120,7 @@ class HeldOutCases:
             best = corpus.keys[ranking.top_k(DEPTH, allowed)[0]].tolist()
         for kind, pairs in case.chosen.items():
             targets, visitors = pairs["target"].tolist(), pairs["visitor"].tolist()
-            if self.counts_each_click:
+            if self._counts_each_click:
                 for target, visitor, weight in zip(targets, visitors, pairs["weight"], strict=True):
                     value = ndcg(best, {target: 1})
                     for repeat in range(min(int(np.ceil(weight)), _CASES_PER_PAIR)):

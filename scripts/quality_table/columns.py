@@ -45,7 +45,7 @@ class Column:
     queries: dict[str, str] = field(default_factory=dict)
     clicks: Clicks = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
-    """Only `clicks` and `labels` may be learned from."""
+    """Only `labels` and `clicks`, which are judged pairs, may be learned from."""
 
     def gain(self, source: str, target: str) -> float:
         if self.gains:
@@ -86,10 +86,6 @@ def clicked(collection: Collection, training: Clicks, scoring: Clicks, least: in
         gains[source][target] = math.log2(1 + count)
     sources = [source for source in gains if len(gains[source]) >= least]
     return Column(collection, sources, gains, clicks=training)
-
-
-def wikispeedia(training: str, scoring: str) -> Column:
-    return clicked(public("wikispeedia"), clicks(training), clicks(scoring), MIN_TARGETS)
 
 
 @cache
@@ -164,9 +160,6 @@ def slice_of_sources(collection: Collection, training: Clicks, least: int) -> Co
 def columns(work: Path) -> dict[str, Callable[[], Column]]:
     """By name. Each reads its data when first called."""
     makers: dict[str, Callable[[], Column]] = {
-        "cold": partial(wikispeedia, "train", "test"),
-        "few": partial(wikispeedia, "train-5k", "test"),
-        "warm": partial(wikispeedia, "seen", "unseen"),
         "docstrings": lambda: clicked(*docstring_links(work), least=1),
         "20ng": partial(classified, "20ng"),
         "20ng-test": newsgroups_split,

@@ -55,7 +55,7 @@ class Candidates:
     def __init__(self, snapshot: Snapshot, start: Model, known: Evidence) -> None:
         self._corpus = corpus = snapshot.corpus
         self._ranker = Ranker(corpus, replace(start, graph=click_graph(known, DEFAULT_EXAMINATION)))
-        targets = corpus.rows_of_keys(known.clicks["target"])
+        targets = corpus.rows_of_keys(known.judged["target"])
         self._popular = largest(np.bincount(targets, minlength=corpus.rows), POPULAR)
 
     def of(self, row: int) -> tuple[Array, Array]:
@@ -118,7 +118,7 @@ def _examples(
                 cases(predicted, sources), corpus.rows_of_keys(sources), strict=True
             ):
                 rows, features = candidates.of(int(row))
-                pairs = case.chosen["clicks"]
+                pairs = case.chosen["judged pairs"]
                 counts = values_at(pairs["target"], pairs["weight"], corpus.keys[rows], 0)
                 if counts.any():
                     yield case.source, features, np.log2(1 + counts).round().clip(0, GRADES - 1)

@@ -50,7 +50,7 @@ def fed(column: Column, work: Path, **build: str) -> Index:
     index = Index.open(shutil.copytree(_built(collection, work, **build).path, folder / "index"))
     with (folder / "clicks.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows([("source", "target", "count"), *column.clicks])
-    index.feed(folder / "clicks.csv")
+    index.feed(folder / "clicks.csv", judged=True)
     return index
 
 

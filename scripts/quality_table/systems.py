@@ -9,12 +9,11 @@ from quality_table import ours, peers
 from quality_table.columns import Column
 from quality_table.lambdamart import lambdamart
 
-CLICKED = ("cold", "few", "warm", "docstrings")
-TRAINABLE = (*CLICKED, "20ng-test")
-SMALL = ("cold", "few", "docstrings", "20ng-sample", "webkb-sample", "cranfield")
-SCORED = (*SMALL, "warm", "20ng", "20ng-test", "webkb")
-UNTOUCHED = ("tldr-untouched", "cisi-untouched")
-ABLATED = ("cold", "docstrings", "tldr-untouched")
+JUDGED = ("docstrings", "tldr-untouched", "cisi-untouched")
+TRAINABLE = (*JUDGED, "20ng-test")
+SMALL = (*JUDGED, "20ng-sample", "webkb-sample", "cranfield")
+SCORED = (*SMALL, "20ng", "20ng-test", "webkb")
+ABLATED = JUDGED[:2]
 
 
 class System(NamedTuple):
@@ -38,16 +37,16 @@ SYSTEMS = [
     System("whoosh", "Whoosh (`more_like`; BM25F)", peers.whoosh, SMALL),
     System("tantivy", "tantivy (more-like-this; BM25)", peers.tantivy, SCORED),
     System("bm25s", "bm25s", peers.bm25, ("cranfield",)),
-    System("tfidf", "scikit-learn TF-IDF cosine", peers.tfidf, (*SCORED, *UNTOUCHED)),
+    System("tfidf", "scikit-learn TF-IDF cosine", peers.tfidf, SCORED),
     System("minilm", "all-MiniLM-L6-v2 cosine", peers.minilm, SCORED),
-    System("lambdamart", "LambdaMART on the same aspects, trained", lambdamart, CLICKED, True),
-    System("clad-untrained", "clad-search, untrained", ours.untrained, (*SCORED, *UNTOUCHED)),
-    System("clad-trained", "clad-search, trained", ours.trained, (*TRAINABLE, *UNTOUCHED), True),
+    System("lambdamart", "LambdaMART on the same aspects, trained", lambdamart, JUDGED, True),
+    System("clad-untrained", "clad-search, untrained", ours.untrained, SCORED),
+    System("clad-trained", "clad-search, trained", ours.trained, TRAINABLE, True),
     System(
         "clad-engine",
         "clad-search, trained, `--candidates engine`",
         ours.trained_on_engine,
-        ("cold",),
+        ("tldr-untouched",),
         True,
     ),
     System(

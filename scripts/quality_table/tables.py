@@ -13,12 +13,7 @@ from quality_table.columns import SAMPLE
 from quality_table.systems import SYSTEMS, System
 
 HEADINGS = {
-    "clicks": {
-        "cold": "Wikispeedia, cold",
-        "few": "Wikispeedia, few clicks",
-        "warm": "Wikispeedia, warm",
-        "docstrings": "Docstrings",
-    },
+    "pairs": {"docstrings": "Docstrings", "tldr-untouched": "tldr", "cisi-untouched": "CISI"},
     "labels": {
         "20ng": "20 Newsgroups",
         "20ng-test": "20 Newsgroups, test split",
@@ -26,15 +21,9 @@ HEADINGS = {
         "webkb": "WebKB",
         "webkb-sample": f"WebKB, sample of {SAMPLE}",
     },
-    "untouched": {"tldr-untouched": "tldr", "cisi-untouched": "CISI"},
     "keywords": {"cranfield": "Cranfield"},
-    "ablation": {
-        "cold": "Wikispeedia, cold",
-        "docstrings": "Docstrings",
-        "tldr-untouched": "tldr",
-    },
+    "ablation": {"docstrings": "Docstrings", "tldr-untouched": "tldr"},
 }
-WITH_DISTINCT = "cold"
 NOT_RUN = "not run"
 """For a cell that should have a figure. One that does not apply is left empty."""
 
@@ -50,11 +39,6 @@ def table(name: str, cells: Cells) -> str:
         values = {s: cells.column(column).values(found) for s, found in lists.items() if found}
         texts = _changes(values) if name == "ablation" else _scores(values)
         columns.append([heading, *(texts.get(s, NOT_RUN * (s in lists)) for s in systems)])
-        if column == WITH_DISTINCT:
-            used = {
-                s: f"{len(set().union(*found.values())):,}" for s, found in lists.items() if found
-            }
-            columns.append(["Distinct documents, cold", *(used.get(s, "") for s in systems)])
         notes += _losses(heading, values)
     header, *rows = zip(*columns, strict=True)
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]

@@ -83,7 +83,7 @@ def test_a_bundled_model_goes_live_once_and_is_not_overwritten(in_memory, serve,
     documents = two_sided(72, topics=3, styles=3)
     names, built = [document.id for document in documents], in_memory(documents)
     clicks = write_table(built.path.with_name("clicks.csv"), topical_clicks(documents, names))
-    assert built.index.train(clicks).published
+    assert built.index.train(clicks, judged=True).published
     client = serve(built, interleave=1)
     built.index.bundle(built.path)
     answer = similar(client, names[0])

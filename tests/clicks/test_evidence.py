@@ -81,7 +81,7 @@ def test_a_visitor_repeats_in_vain_and_cannot_outweigh_the_others():
     people = [click(A, B, visitor=person) for person in range(20)]
     repeats = [click(A, C, visitor=99)] * 1000
     crawl = [click(page, D, visitor=98) for page in range(100, 1100)]
-    totals = weights(evidence(people + repeats + crawl).clicks)
+    totals = weights(evidence(people + repeats + crawl).traffic)
     assert totals[A, B] == 20
     assert totals[A, C] <= 1
     assert sum(totals[page, D] for page in range(100, 1100)) == pytest.approx(50, rel=1e-3)
@@ -89,27 +89,27 @@ def test_a_visitor_repeats_in_vain_and_cannot_outweigh_the_others():
 
 def test_old_clicks_fade_and_undated_ones_do_not():
     events = [click(A, B, 8, time=0), click(A, C, 8, time=20 * DAY), click(A, D, 8)]
-    assert weights(evidence(events).faded(10).clicks) == {(A, B): 2, (A, C): 8, (A, D): 8}
-    assert set(weights(evidence(events).faded(0).clicks).values()) == {8}
+    assert weights(evidence(events).faded(10).traffic) == {(A, B): 2, (A, C): 8, (A, D): 8}
+    assert set(weights(evidence(events).faded(0).traffic).values()) == {8}
 
 
 def test_a_clock_set_far_ahead_does_not_age_the_other_clicks():
     events = [click(A, B, time=1.7e9), click(A, C, time=9e9)]
-    assert set(weights(evidence(events).faded(10).clicks).values()) == {1}
+    assert set(weights(evidence(events).faded(10).traffic).values()) == {1}
 
 
 def test_a_few_new_clicks_leave_an_old_log_whole():
     events = [click(A, B, 1000, time=0), click(A, C, time=900 * DAY)]
-    assert weights(evidence(events).faded(180).clicks)[A, B] > 990
+    assert weights(evidence(events).faded(180).traffic)[A, B] > 990
 
 
 def test_a_split_loses_no_click_and_holds_the_same_ones_out_as_the_log_grows():
     def split(count):
         whole = evidence([click(A, target, count) for target in range(2, 200)])
         rest, taken = split_events(whole, 0, 0.2, 0)
-        assert weights((rest + taken).clicks) == pytest.approx(weights(whole.clicks))
-        assert taken.clicks["weight"].sum() / (198 * count) == pytest.approx(0.2, abs=0.05)
-        return weights(rest.clicks), weights(taken.clicks)
+        assert weights((rest + taken).traffic) == pytest.approx(weights(whole.traffic))
+        assert taken.traffic["weight"].sum() / (198 * count) == pytest.approx(0.2, abs=0.05)
+        return weights(rest.traffic), weights(taken.traffic)
 
     for earlier, later in zip(split(3), split(80), strict=True):
         assert all(later[pair] >= weight for pair, weight in earlier.items())
@@ -117,7 +117,7 @@ def test_a_split_loses_no_click_and_holds_the_same_ones_out_as_the_log_grows():
 
 def test_a_click_and_its_reverse_are_held_out_together():
     events = [click(*ends) for n in range(2, 99) for ends in ((A, n), (n, A))]
-    taken = weights(split_events(evidence(events), 0, 0.5, 0)[1].clicks)
+    taken = weights(split_events(evidence(events), 0, 0.5, 0)[1].traffic)
     assert 50 < len(taken) < 150
     assert {pair[::-1] for pair in taken} == taken.keys()
 

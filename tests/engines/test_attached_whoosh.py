@@ -66,7 +66,9 @@ def test_training_improves_results_and_changes_no_byte_of_their_index(cli, folde
     index, names = Index.open(tmp_path / "index"), [document.id for document in documents]
     unseen = names[200:215]
     untrained = topical_share(index, unseen)
-    report = index.train(write_table(tmp_path / "c.csv", topical_clicks(documents, names[:200])))
+    report = index.train(
+        write_table(tmp_path / "c.csv", topical_clicks(documents, names[:200])), judged=True
+    )
     assert report.published
     assert topical_share(index, unseen) > untrained + 0.3
     assert "nothing changed" in cli("index").out

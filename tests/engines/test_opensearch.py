@@ -116,7 +116,7 @@ def test_the_model_finds_candidates_and_a_bundle_needs_no_corpus(options, tmp_pa
     unseen = names[400:406]
     untrained = topical_share(index, unseen)
     clicks = write_table(tmp_path / "clicks.csv", topical_clicks(documents, names[:300]))
-    assert index.train(clicks).published
+    assert index.train(clicks, judged=True).published
     assert topical_share(index, unseen) > max(untrained, 0.9)
     expected = {id: index.like(id, candidates="model") for id in unseen}
     words = " ".join(documents[0].text.split()[:3])

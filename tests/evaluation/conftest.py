@@ -17,10 +17,17 @@ def trained(tmp_path_factory, documents):
     folder = tmp_path_factory.mktemp("trained")
     index = Index.build(documents, folder / "index", engine="vectors")
     clicks = topical_clicks(documents, [document.id for document in documents[:160]])
-    assert index.train(write_table(folder / "clicks.csv", clicks)).published
+    assert index.train(write_table(folder / "clicks.csv", clicks), judged=True).published
     return index
 
 
 @pytest.fixture
 def evaluate():
-    return lambda index, *logs, **options: evaluate_index(index.path, logs, options, SILENT)
+    """Tables are taken for judgements. tests/training/test_traffic.py evaluates on traffic."""
+
+    def run(index, *logs, **options):
+        return evaluate_index(
+            index.path, logs, options | ({"judged": True} if logs else {}), SILENT
+        )
+
+    return run

@@ -32,12 +32,13 @@ def test_a_log_is_scored_as_the_index_ranks_and_is_not_stored(
     trained, documents, evaluate, tmp_path
 ):
     sources = [document.id for document in documents[160:]]
-    clicks = topical_clicks(documents, sources, seed=1)
+    known = {(t, s) for s, t, _ in topical_clicks(documents, [d.id for d in documents[:160]])}
+    clicks = [row for row in topical_clicks(documents, sources, seed=1) if row[:2] not in known]
     before = contents(trained.path)
     report = evaluate(trained, write_table(tmp_path / "later.csv", [*clicks, ("gone", "lost", 1)]))
     assert contents(trained.path) == before
     (section,) = report.sections
-    assert (section.name, section.sources) == ("Clicks from new documents", 80)
+    assert (section.name, section.sources) == ("Judged pairs from new documents", 80)
     assert (report.warnings, report.logs.used) == ((), len(clicks))
     gains = {s: {t: math.log2(1 + n) for own, t, n in clicks if own == s} for s in sources}
     for name, baseline in (("untrained", True), ("trained", False)):
@@ -53,7 +54,7 @@ def test_a_log_that_was_trained_on_gets_a_warning_and_no_credit_for_popularity(t
     report = evaluate(trained, trained.path.parent / "clicks.csv")
     (warning,) = report.warnings
     assert "100.0%" in warning and "seems to have been fed" in warning
-    assert [section.name for section in report.sections] == ["Clicks from known documents"]
+    assert [section.name for section in report.sections] == ["Judged pairs from known documents"]
     assert "popularity" not in report.sections[0].results
 
 
@@ -61,7 +62,7 @@ def test_later_clicks_of_known_sources_are_kept_apart(trained, documents, evalua
     clicks = topical_clicks(documents, [document.id for document in documents], seed=2)
     report = evaluate(trained, write_table(tmp_path / "later.csv", clicks))
     assert [section.sources for section in report.sections] == [160, 80]
-    assert "That is fair if" in report.warnings[0]
+    assert "That is fair if" in report.warnings[-1]
 
 
 def test_stored_clicks_earn_a_model_nothing_by_being_remembered(documents, evaluate, tmp_path):
@@ -69,7 +70,7 @@ def test_stored_clicks_earn_a_model_nothing_by_being_remembered(documents, evalu
     index = Index.build(documents, tmp_path / "index", engine="vectors")
     ids, rng = [document.id for document in documents], random.Random(0)
     log = write_table(tmp_path / "log.csv", [(s, t, 9) for s in ids for t in rng.sample(ids, 3)])
-    index.feed(log)
+    index.feed(log, judged=True)
     with transaction(index.path, "train", SILENT.note) as store:
         clicks = read_clicks(store.corpus(), lambda: stored_events(index.path))
         model = starting_model(store.corpus(), None, ())
@@ -84,7 +85,7 @@ def test_stored_clicks_earn_a_model_nothing_by_being_remembered(documents, evalu
 
 def test_stored_clicks_are_scored_on_the_sources_that_training_held_out(trained, evaluate):
     (section,) = evaluate(trained).sections
-    gate = trained.models()[0].figures["nDCG@10 of clicks, new sources"]
+    gate = trained.models()[0].figures["nDCG@10 of judged pairs, new sources"]
     assert section.sources == gate["cases"]
     assert means(section)["untrained"] == pytest.approx(gate["untrained"])
     assert means(section)["trained"] == pytest.approx(gate["candidate"])
@@ -112,7 +113,9 @@ def test_a_model_may_not_read_the_labels_that_it_is_scored_by(documents, evaluat
     index = Index.build(grouped, tmp_path / "index", engine="vectors")
     mates = {s: [t for t in groups if groups[t] == groups[s] and t != s] for s in groups}
     clicks = [(s, t, 1) for s in list(groups)[:120] for t in rng.sample(mates[s], 3)]
-    assert index.train(write_table(tmp_path / "log.csv", clicks), without=["neighbours"]).published
+    assert index.train(
+        write_table(tmp_path / "log.csv", clicks), judged=True, without=["neighbours"]
+    ).published
     served = [groups[hit.id] == groups[s] for s in list(groups)[120:] for hit in index.like(s)]
     assert np.mean(served) > 0.7
     report = evaluate(index, labels="group")

@@ -57,7 +57,7 @@ def test_clicks_and_the_model_outlive_a_clean_build_and_change_its_lists(site, t
     }
     rows = [(source + site.suffix, target + site.suffix, 60) for source, target in wanted.items()]
     with Index.open(site.index) as index:
-        report = index.train(write_table(tmp_path / "clicks.csv", rows))
+        report = index.train(write_table(tmp_path / "clicks.csv", rows), judged=True)
         clicks = index.info()["clicks"]
     assert report.published, report.reason
 

@@ -16,6 +16,7 @@ from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.query import document_query, text_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.text.analyzer import Analyzer
+from clad_search.training.learners import Setting
 from tests.indexes import ids, note
 from tests.planted import topical_clicks, two_sided, write_table
 
@@ -99,8 +100,8 @@ def test_an_aspect_from_another_package_is_trained_served_and_missed(tmp_path, m
     with monkeypatch.context() as patch:
         patch.setattr(metadata, "entry_points", lambda group: metadata.EntryPoints([entry]))
         # The feature helps only for some sources, which the simple fit cannot say.
-        patch.setattr("clad_search.training.learners.SIMPLE_UP_TO", 0)
-        assert index.train(write_table(tmp_path / "clicks.csv", clicks)).published
+        patch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
+        assert index.train(write_table(tmp_path / "clicks.csv", clicks), judged=True).published
         assert index.like(documents[126].id, explain=True)[0].explanation.parts["promoted"] > 0
     with pytest.raises(CladError, match="'promoted' cannot be loaded"):
         Index.open(index.path).like(documents[0].id)
@@ -118,6 +119,6 @@ def test_a_taste_for_short_documents_does_not_reach_an_empty_one(tmp_path):
         chosen = rng.choices(peers, [lengths[n] ** -2 for n in peers], k=4)
         clicks += [(source, target) for target in chosen if target != source]
     index = Index.build(documents, tmp_path / "index", engine="vectors")
-    assert index.train(write_table(tmp_path / "clicks.csv", clicks)).published
+    assert index.train(write_table(tmp_path / "clicks.csv", clicks), judged=True).published
     index.add(Document("empty", "", "Zzz"))
     assert not any("empty" in ids(hits) for _, hits in index.export(10))

@@ -55,7 +55,7 @@ def test_a_trained_model_is_set_aside_with_its_embeddings(model, tmp_path):
     documents = two_sided(120)
     index = Index.build(documents, tmp_path / "index", engine="vectors", embeddings=model)
     clicks = topical_clicks(documents, [document.id for document in documents])
-    assert index.train(write_table(tmp_path / "log.csv", clicks)).published
+    assert index.train(write_table(tmp_path / "log.csv", clicks), judged=True).published
     assert "embeddings" in index.like(documents[0].id, explain=True)[0].explanation.parts
     index.update(embeddings="")
     assert index.info()["model"] is None

@@ -5,6 +5,7 @@ import pytest
 
 from clad_search import Document, Index
 from clad_search.store.snapshot import Snapshot
+from clad_search.training.learners import Setting
 from clad_search.util.hashing import stable_hash
 from tests.planted import topic_of, topical_clicks, two_sided, vocabulary, write_folder, write_table
 
@@ -173,9 +174,9 @@ def test_figure_1_ties_the_words_with_the_least_a_ij(cli, topics):
 
 def test_training_ties_a_word_to_its_topic(cli, topics, tmp_path, monkeypatch):
     # The simple fit has no weights for words.
-    monkeypatch.setattr("clad_search.training.learners.SIMPLE_UP_TO", 0)
+    monkeypatch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
     clicks = topical_clicks([topics.get(id) for id in topics], list(topics), each=12)
-    assert topics.train(write_table(tmp_path / "log.csv", clicks)).published
+    assert topics.train(write_table(tmp_path / "log.csv", clicks), judged=True).published
 
     def of_its_topic(*options):
         lists = [cli("terms", word, "--json", *options).json["terms"] for word in vocabulary(0, 5)]

@@ -160,7 +160,7 @@ def test_training_sees_triplets_and_no_favourite_that_nobody_chose(index):
     }
     assert {t[:2] for t in triplets} == {(SOURCE, FAR), ("t3/3.txt", FARTHER)}
     evidence = read_clicks(Snapshot(index.path).corpus, lambda: stored_events(index.path))
-    assert [*preferred(evidence.triplets)["weight"], *evidence.clicks["weight"]] == [1, 1]
+    assert [*preferred(evidence.triplets)["weight"], *evidence.judged["weight"]] == [1, 1]
 
 
 def test_after_training_on_verdicts_alone_other_lists_gain(tmp_path):

@@ -28,7 +28,7 @@ def built_and_trained(tmp_path_factory, built, documents):
     folder = tmp_path_factory.mktemp("trained")
     index = Index.open(shutil.copytree(built, folder / "index"))
     clicks = topical_clicks(documents, [document.id for document in documents])
-    assert index.train(write_table(folder / "clicks.csv", clicks)).published
+    assert index.train(write_table(folder / "clicks.csv", clicks), judged=True).published
     return index.path
 
 

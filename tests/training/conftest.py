@@ -26,7 +26,7 @@ def trained(pristine, documents, ids, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     index = Index.open(shutil.copytree(pristine.path, folder / "index"))
     assert index.train(
-        write_table(folder / "log.csv", topical_clicks(documents, ids[:LOGGED]))
+        write_table(folder / "log.csv", topical_clicks(documents, ids[:LOGGED])), judged=True
     ).published
     return index
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from clad_search.clicks.evidence import Evidence
 from clad_search.learn.metrics import paired_gain
 from clad_search.ranking.model import untrained_model
 from clad_search.ranking.ranker import Ranker
@@ -39,6 +40,8 @@ def test_clicks_that_ignore_the_results_publish_nothing(index, ids, tmp_path, co
 def test_too_few_clicks_are_kept_and_are_no_error(cli, index, ids, tmp_path):
     outcome = cli("train", write_table(tmp_path / "log.csv", [(ids[0], ids[1], 1)]))
     assert outcome.code == 0
+    assert "Not published: the traffic says nothing yet" in outcome.out
+    outcome = cli("train", tmp_path / "log.csv", "--judged")
     assert "Not published: there is too little evidence" in outcome.out
     assert index.info()["clicks"]["clicks"] == 1
 
@@ -61,8 +64,8 @@ def test_nothing_to_learn_from_is_one_line(cli, index):
 def test_a_log_that_leads_everywhere_to_a_few_hubs_does_not_take_over(index, ids, tmp_path):
     rows = [(source, hub, 1) for source in ids[12:200] for hub in ids[:12]]
     report = index.train(write_table(tmp_path / "log.csv", rows))
-    assert (report.published, report.reason) == (False, "all the clicks are navigation")
-    assert report.evidence.navigation == dict.fromkeys(ids[:12], 188)
+    assert (report.published, report.evidence.set_aside) == (False, len(rows))
+    assert report.evidence.navigation.items() < dict.fromkeys(ids[:12], 188).items()
     results = [hit.id for source in ids[200:] for hit in index.like(source)]
     assert sum(id in ids[:12] for id in results) < 0.3 * len(results)
 
@@ -73,7 +76,7 @@ def test_one_visitor_cannot_take_over_a_list(index, documents, ids, tmp_path):
     ]
     rows += [(ids[0], ids[1], "pest")] * 1000
     assert index.train(
-        write_table(tmp_path / "log.csv", rows, ("source", "target", "visitor"))
+        write_table(tmp_path / "log.csv", rows, ("source", "target", "visitor")), judged=True
     ).published
     assert ids[1] not in [hit.id for hit in index.like(ids[0], 3)]
 
@@ -82,16 +85,16 @@ def test_only_news_replaces_the_live_model_and_rollback_restores(
     cli, index, documents, ids, tmp_path
 ):
     first = write_table(tmp_path / "first.csv", topical_clicks(documents, ids[:120]))
-    assert index.train(first).version == 1
+    assert index.train(first, judged=True).version == 1
     before = index.like(ids[-1])
     assert index.train(half_life=0).reason == "it is no better than the live model"
     more = write_table(tmp_path / "more.csv", topical_clicks(documents, ids, seed=1))
-    assert index.train(more).version == 2
+    assert index.train(more, judged=True).version == 2
     assert [(m["version"], m["live"]) for m in cli("models", "--json").json["models"]] == [
         (1, False),
         (2, True),
     ]
-    assert "nDCG@10 of clicks" in cli("models").out
+    assert "nDCG@10 of judged pairs" in cli("models").out
     assert cli("rollback").out == "Model 1 is live.\n"
     assert index.like(ids[-1]) == before
     assert index.rollback() == 0
@@ -100,24 +103,31 @@ def test_only_news_replaces_the_live_model_and_rollback_restores(
 
 
 def test_noise_on_top_of_a_good_log_does_no_harm(index, documents, ids, tmp_path):
-    index.train(write_table(tmp_path / "good.csv", topical_clicks(documents, ids[:170])))
+    index.train(
+        write_table(tmp_path / "good.csv", topical_clicks(documents, ids[:170])), judged=True
+    )
     before, rng = topical_share(index, ids[170:]), random.Random(0)
     index.train(
-        write_table(tmp_path / "noise.csv", [(*rng.sample(ids, 2), 1) for _ in range(3000)])
+        write_table(tmp_path / "noise.csv", [(*rng.sample(ids, 2), 1) for _ in range(3000)]),
+        judged=True,
     )
     assert topical_share(index, ids[170:]) >= before - 0.02
 
 
 def test_guardrails_notice_wild_lists_and_lost_keywords(pristine):
     corpus = Snapshot(pristine.path).corpus
-    model, guards = untrained_model(corpus), Guardrails(Ranker(corpus))
+    model, data = (
+        untrained_model(corpus),
+        TrainingData(corpus, Evidence(), read_labels(corpus, None)),
+    )
+    guards = Guardrails(data, corpus.keys, model, model.graph)
     noise = np.random.default_rng(0).normal(size=model.documents.context.shape).astype("f")
     noise[-1] = 0
     wild = replace(model.documents, context=noise)
     ranker = Ranker(corpus, replace(model, documents=wild, keywords=wild))
-    assert "run wild" in guards.lists_objection(ranker, is_judged=False)
+    assert "off their subject" in guards.lists_objection(ranker)
     assert "keywords" in guards.keywords_objection(ranker)
-    assert guards.lists_objection(Ranker(corpus), is_judged=False) is None
+    assert guards.lists_objection(Ranker(corpus)) is None
     assert guards.keywords_objection(Ranker(corpus)) is None
 
 
@@ -125,7 +135,7 @@ def test_a_click_never_predicts_itself(pristine):
     """Each page has one target of its own, so any trace of it among the features is a leak."""
     corpus = Snapshot(pristine.path).corpus
     keys = corpus.keys.tolist()
-    events = [Event("click", keys[n], (), (keys[n + 120],)) for n in range(120)]
+    events = [Event("click", keys[n], (), (keys[n + 120],), judged=True) for n in range(120)]
     data = TrainingData(corpus, read_clicks(corpus, lambda: events), read_labels(corpus, None))
     model = starting_model(corpus, None, ())
     examples = Examples(data, model, corpus.live, np.random.default_rng(0))
@@ -146,10 +156,10 @@ def test_the_interval_covers_no_difference_about_95_times_in_100():
 
 def test_heavy_clicks_on_one_page_get_past_a_live_model(index, documents, ids, tmp_path):
     assert index.train(
-        write_table(tmp_path / "a.csv", topical_clicks(documents, ids[:120]))
+        write_table(tmp_path / "a.csv", topical_clicks(documents, ids[:120])), judged=True
     ).published
     assert index.train(
-        write_table(tmp_path / "b.csv", [(ids[0], ids[7], 200), (ids[1], ids[9], 150)])
+        write_table(tmp_path / "b.csv", [(ids[0], ids[7], 200), (ids[1], ids[9], 150)]), judged=True
     ).published
     assert index.like(ids[0])[0].id == ids[7]
     assert topical_share(index, ids[120:]) > 0.85
@@ -167,7 +177,7 @@ def test_favourites_of_some_pages_are_learned_and_leave_other_pages_alone(
         for _ in range(12)
     ]
     header = ("source", "closer", "farther") if as_triplets else ("source", "target", "count")
-    assert index.train(write_table(tmp_path / "log.csv", rows, header)).published
+    assert index.train(write_table(tmp_path / "log.csv", rows, header), judged=True).published
     assert all(index.like(source)[0].id == target for source, target in favourites.items())
     for other in ids[60:80]:
         assert [h.id for h in index.like(other)] == [h.id for h in index.like(other, baseline=True)]
@@ -192,11 +202,13 @@ def test_a_fit_that_breaks_a_guardrail_is_served_more_weakly(
 
     seen = []
 
-    def objection(self, candidate, is_judged):
-        seen.append(boldness(candidate.model))
-        return "too bold" if seen[-1] > 0.95 * seen[0] else None
+    def objection(self, fitted, setting):
+        if setting != learners.UNFITTED:
+            seen.append(boldness(fitted.apply(self._start, setting, setting)))
+            return "too bold" if seen[-1] > 0.95 * seen[0] else None
+        return None
 
-    monkeypatch.setattr(Guardrails, "lists_objection", objection)
-    monkeypatch.setattr(learners, "SIMPLE_UP_TO", 0)
-    assert index.train(write_table(tmp_path / "log.csv", topical_clicks(documents, ids))).published
+    monkeypatch.setattr(Guardrails, "objection", objection)
+    log = write_table(tmp_path / "log.csv", topical_clicks(documents, ids))
+    assert index.train(log, judged=True).published
     assert 0.5 < boldness(Snapshot(index.path).model) / seen[0] <= 0.95

@@ -60,7 +60,9 @@ def test_a_word_weighs_differently_for_two_sources(trained, documents):
 def test_training_is_repeatable(trained, documents, ids, tmp_path, step, tolerance):
     """In another order of documents, sums round otherwise, and the fit magnifies that."""
     again = Index.build(documents[::step], tmp_path / "again", engine="vectors")
-    again.train(write_table(tmp_path / "log.csv", topical_clicks(documents, ids[:LOGGED])))
+    again.train(
+        write_table(tmp_path / "log.csv", topical_clicks(documents, ids[:LOGGED])), judged=True
+    )
     first = {hit.id: hit.score for hit in trained.like(ids[-1])}
     second = {hit.id: hit.score for hit in again.like(ids[-1], only=list(first))}
     assert first == pytest.approx(second, abs=tolerance)
@@ -120,7 +122,7 @@ def test_labels_reach_unlabelled_documents_and_are_remembered(cli, documents, id
     index = Index.build(labelled + documents[LOGGED:], tmp_path / "index", engine="vectors")
     assert cli("train", "--labels", "topic", "--json").json["published"]
     assert topical_share(index, ids[LOGGED:]) > 0.9
-    assert "of labels" in cli("train").out
+    assert "Results with the page's label" in cli("train").out
 
 
 def test_clicks_on_keyword_queries(index, documents, ids, tmp_path):
@@ -147,8 +149,7 @@ def test_three_files_and_some_clicks(cli, tmp_path):
     files = {"a.txt": "cats chase mice", "b.txt": "kittens chase mice", "c.txt": "pet insurance"}
     cli("index", write_folder(tmp_path / "notes", files))
     assert cli("query", "--like", "a.txt", "--json").ids[0] == "b.txt"
-    assert (
-        "Published" in cli("train", write_table(tmp_path / "log.csv", [("a.txt", "c.txt", 30)])).out
-    )
+    log = write_table(tmp_path / "log.csv", [("a.txt", "c.txt", 30)])
+    assert "Published" in cli("train", log, "--judged").out
     assert cli("query", "--like", "a.txt", "--json").ids[0] == "c.txt"
     assert cli("query", "--like", "b.txt", "--json").ids[0] == "a.txt"

@@ -55,7 +55,7 @@ def gain(index):
 
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_each_learner_is_judged_and_served_only_if_it_passes(index, clicks, algorithm):
-    report = index.train(clicks, algorithm=algorithm)
+    report = index.train(clicks, judged=True, algorithm=algorithm)
     assert report.comparisons
     assert [model.algorithm for model in index.models()] == [algorithm] * report.published
     assert (index.like(IDS[-1]) != index.like(IDS[-1], baseline=True)) == report.published
@@ -78,7 +78,7 @@ def test_learning_from_triplets(index, tmp_path):
         for source, target, _ in topical_clicks(DOCUMENTS, LOGGED, each=12)
     ]
     log = write_table(tmp_path / "triplets.csv", rows, ("source", "closer", "farther"))
-    assert index.train(log, algorithm="svm").published
+    assert index.train(log, judged=True, algorithm="svm").published
     assert gain(index) > 0.2
 
 
@@ -96,13 +96,13 @@ def test_learning_from_impressions(index, tmp_path):
 def test_random_clicks_publish_nothing(index, tmp_path):
     rng = random.Random(0)
     rows = [(source, target, 1) for source in LOGGED for target in rng.sample(IDS, 6)]
-    report = index.train(write_table(tmp_path / "noise.csv", rows), algorithm="clad")
+    report = index.train(write_table(tmp_path / "noise.csv", rows), judged=True, algorithm="clad")
     assert not report.published
     assert not index.models()
 
 
 def test_a_weaker_learner_does_not_replace_the_live_model(index, clicks):
-    assert index.train(clicks, algorithm="ldm").published
+    assert index.train(clicks, judged=True, algorithm="ldm").published
     report = index.train(algorithm="perceptron")
     assert (report.published, report.version) == (False, 1)
     assert "live model" in report.reason
@@ -111,7 +111,7 @@ def test_a_weaker_learner_does_not_replace_the_live_model(index, clicks):
 def test_a_published_measure_is_served_everywhere(cli, index, clicks):
     source = UNLOGGED[0]
     before, keywords = index.like(source), index.search(DOCUMENTS[0].text.split()[0])
-    assert cli("train", clicks, "--algorithm", "clad", "--json").json["published"]
+    assert cli("train", clicks, "--judged", "--algorithm", "clad", "--json").json["published"]
     assert "clad" in cli("models").out
     hits = index.like(source, explain=True)
     for hit in hits:
@@ -135,7 +135,7 @@ def test_a_published_measure_is_served_everywhere(cli, index, clicks):
 
 
 def test_documents_added_later_are_ranked_whatever_terms_they_bring(index, clicks):
-    index.train(clicks, algorithm="xing")
+    index.train(clicks, judged=True, algorithm="xing")
     added = [
         Document(f"{d.id}-new", f"{d.text} novel{n} novel{n + 1}")
         for n, d in enumerate(two_sided(48, 4, 4, seed=1))
@@ -194,7 +194,7 @@ def test_clicks_on_keywords_alone_are_refused(cli, index, tmp_path):
 
 def test_too_few_clicks_publish_nothing(cli, index, tmp_path):
     log = write_table(tmp_path / "few.csv", topical_clicks(DOCUMENTS, IDS[:2]))
-    done = cli("train", log, "--algorithm", "xing", "--json")
+    done = cli("train", log, "--judged", "--algorithm", "xing", "--json")
     assert not done.json["published"]
     assert "too little evidence" in done.json["reason"]
 

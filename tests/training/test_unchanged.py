@@ -87,9 +87,9 @@ def test_a_log_is_read_again_once_it_or_the_index_has_grown(rejected, ids):
     index, log, _ = rejected
     with log.open("a") as file:
         file.write(f"{ids[2]},{ids[3]},1\n")
-    assert index.train(log).evidence.clicks == 2
+    assert index.train(log, judged=True).evidence.clicks == 2
     index.add([Document("10.1.2.3", "a new page")])
-    assert index.train(log).evidence.clicks == 3
+    assert index.train(log, judged=True).evidence.clicks == 3
 
 
 def test_a_click_on_a_list_that_was_served_before_is_news(rejected, ids):

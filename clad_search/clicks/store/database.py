@@ -45,6 +45,13 @@ CREATE TABLE pieces (
 """
 
 
+# It is made on first use, and a release that does not know it leaves it alone.
+JUDGED_SCHEMA = "CREATE TABLE IF NOT EXISTS judged (log INTEGER PRIMARY KEY)"
+PAIRS = "pairs"
+"""The format of a plain table of pairs."""
+_MOSTLY_DISTINCT = 0.95
+
+
 class ClickSummary(NamedTuple):
     logs: int = 0
     events: int = 0
@@ -53,6 +60,10 @@ class ClickSummary(NamedTuple):
     """Clicks outside impressions; a row with a count of 14 is 14."""
     triplets: int = 0
     impressions: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.clicks + self.triplets + self.impressions
 
 
 class ClickStore:
@@ -66,13 +77,16 @@ class ClickStore:
         if not self.path.exists():
             return
         with self.reading() as db:
-            for kind, source, shown, clicked, weight, time, visitor in db.execute(
-                "SELECT kind, source, shown, clicked, weight, time, visitor FROM events"
+            judged = _judged_logs(db)
+            for log, kind, source, shown, clicked, weight, time, visitor in db.execute(
+                "SELECT log, kind, source, shown, clicked, weight, time, visitor FROM events"
                 " ORDER BY log, position"
             ):
                 if kind == 0:
                     for key in unpack(clicked):
-                        yield Event("click", source, (), (key,), weight, time, visitor)
+                        yield Event(
+                            "click", source, (), (key,), weight, time, visitor, log in judged
+                        )
                 else:
                     lists = unpack(shown), unpack(clicked)
                     if kind == 1:
@@ -85,6 +99,38 @@ class ClickStore:
             return ClickSummary()
         with self.reading() as db:
             return _recorded_summary(db)
+
+    def tables(self, *, hand_made: bool = False) -> list[str]:
+        """The names of the stored tables of pairs.
+
+        With `hand_made`, only those taken for traffic that have no counts, times or visitors, and
+        hardly a pair twice.
+        """
+        if not self.path.exists():
+            return []
+        plain = (
+            "SELECT max(weight) = 1 AND NOT count(time) AND NOT count(visitor)"
+            " AND count(DISTINCT source || hex(clicked)) >= ? * count(*) FROM events WHERE log = ?"
+        )
+        with self.reading() as db:
+            logs = db.execute("SELECT id, name FROM logs WHERE format = ?", (PAIRS,)).fetchall()
+            if hand_made:
+                judged = _judged_logs(db)
+                logs = [
+                    (log, name)
+                    for log, name in logs
+                    if log not in judged
+                    and db.execute(plain, (_MOSTLY_DISTINCT, log)).fetchone()[0]
+                ]
+        return list(dict.fromkeys(name for _, name in logs))
+
+    def has_traffic(self) -> bool:
+        if not self.path.exists():
+            return False
+        with self.reading() as db:
+            logs = {log for (log,) in db.execute("SELECT id FROM logs")} - _judged_logs(db)
+            query = "SELECT 1 FROM events WHERE log = ? AND kind = 0"
+            return any(db.execute(query, (log,)).fetchone() for log in logs)
 
     def problems(self) -> list[str]:
         """What is wrong with the file, after reading all of it."""
@@ -145,6 +191,11 @@ def count_events(db: sqlite3.Connection) -> ClickSummary:
     )
 
 
+def _judged_logs(db: sqlite3.Connection) -> set[int]:
+    has_table = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'judged'").fetchone()
+    return {log for (log,) in db.execute("SELECT log FROM judged")} if has_table else set()
+
+
 def _recorded_summary(db: sqlite3.Connection) -> ClickSummary:
     meta = dict(db.execute("SELECT name, value FROM meta"))
     return ClickSummary(*(meta.get(name, 0) for name in ClickSummary._fields))
@@ -160,7 +211,7 @@ def unpack(blob: bytes) -> tuple[int, ...]:
 
 def event_row(event: Event) -> tuple[object, ...]:
     """The columns of `events` from `kind` to `visitor`."""
-    kind, source, shown, clicked, weight, time, visitor = event
+    kind, source, shown, clicked, weight, time, visitor, _ = event
     return KINDS.index(kind), source, pack(shown), pack(clicked), weight, time, visitor
 
 

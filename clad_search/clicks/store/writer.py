@@ -14,6 +14,8 @@ from clad_search.clicks.logs.detect import ParsedLog
 from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.reading import Drop, Line, Piece, View, salted_hash
 from clad_search.clicks.store.database import (
+    JUDGED_SCHEMA,
+    PAIRS,
     SCHEMA,
     ClickStore,
     count_events,
@@ -64,7 +66,10 @@ class ClickWriter:
         self.searches = Searches(db, self._identity_salt)
         self.views = Views(db, self._identity_salt)
         self._logs: list[int] = []
+        self._holder = 0
+        """The stored log that the last one added went into."""
         self._changed = False
+        db.execute(JUDGED_SCHEMA)
         db.create_function("known_keys", 1, known_keys, deterministic=True)
         db.execute(
             "CREATE TEMP TABLE staged"
@@ -135,7 +140,28 @@ class ClickWriter:
         ).rowcount
         new = db.execute(_MERGE, into).rowcount
         self._changed |= new > 0
+        self._holder = into["log"]
         return Added(log, new, max(staged, 0) - new, None if known else overlap)
+
+    def mark_added(self, judged: bool) -> bool:
+        """Mark the stored logs that hold the events added last, and say if any was otherwise."""
+        holders = "SELECT DISTINCT coalesce(old_log, ?) FROM staged WHERE kind = 0"
+        return self._mark(holders, (self._holder,), judged)
+
+    def mark_named(self, name: str, judged: bool) -> int:
+        """Mark the stored tables of this name, and count their lines."""
+        named, values = "SELECT id FROM logs WHERE name = ? AND format = ?", (name, PAIRS)
+        self._mark(named, values, judged)
+        counting = f"SELECT count(*) FROM events WHERE log IN ({named})"
+        return int(self._db.execute(counting, values).fetchone()[0])
+
+    def _mark(self, logs: str, values: tuple[object, ...], judged: bool) -> bool:
+        change = (
+            "INSERT OR IGNORE INTO judged {}" if judged else "DELETE FROM judged WHERE log IN ({})"
+        )
+        is_changed = self._db.execute(change.format(logs), values).rowcount > 0
+        self._changed |= is_changed
+        return is_changed
 
     def join(self) -> None:
         """Make events of the pieces of searches and the page views of all the logs added."""
@@ -151,6 +177,7 @@ class ClickWriter:
             elif not self._db.execute("SELECT 1 FROM events WHERE log = ?", (log,)).fetchone():
                 self._db.execute("DELETE FROM logs WHERE id = ?", (log,))
                 self._db.execute("DELETE FROM fingerprints WHERE log = ?", (log,))
+                self._db.execute("DELETE FROM judged WHERE log = ?", (log,))
         if changed:
             counts = count_events(self._db)._asdict()
             self._db.executemany("REPLACE INTO meta VALUES (?, ?)", counts.items())

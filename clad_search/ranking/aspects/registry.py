@@ -9,9 +9,11 @@ ENTRY_POINT_GROUP = "clad_search.aspects"
 
 BUILT_IN = (
     *("similarity", "mention", "mentioned", "length", "metadata", "phrase", "embeddings"),
-    *("prior", "history", "neighbours", "links", "titles", "groups", "expansion"),
+    *("prior", "history", "neighbours", "links", "titles", "groups", "expansion", "traffic"),
 )
 """Each is the class of that name, capitalised, in the module of that name. Models store them."""
+OWN_CLICKS = ("history", "traffic")
+"""Those that read what the source's own readers chose."""
 
 
 def aspect_names() -> list[str]:

@@ -41,7 +41,10 @@ def shrunk():
 def index(shrunk, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pruned")
     index = Index.build(DOCUMENTS[:-20], folder / "index", engine="vectors")
-    index.train(write_table(folder / "clicks.csv", topical_clicks(DOCUMENTS[:-20], SOURCES[:300])))
+    index.train(
+        write_table(folder / "clicks.csv", topical_clicks(DOCUMENTS[:-20], SOURCES[:300])),
+        judged=True,
+    )
     index.add(DOCUMENTS[-20:])
     index.remove(SOURCES[300:305])
     return index

@@ -10,6 +10,7 @@ from clad_search.ranking.query import document_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.ranking.retrieval import bounded
 from clad_search.store.snapshot import Snapshot
+from clad_search.training.learners import Setting
 from tests.planted import topical_clicks, two_sided, write_table
 
 DOCUMENTS = two_sided(720)
@@ -34,10 +35,10 @@ def folder(tmp_path_factory):
         index = Index.build(base[:400], root / "index", engine="vectors")
         index.add(base[400:])
         # Bounds are tight once the context has learned the topics, which these could stand in for.
-        patch.setattr("clad_search.training.learners.SIMPLE_UP_TO", 0)
+        patch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
         clicks = topical_clicks(DOCUMENTS[:-20], SOURCES[:300])
         log = write_table(root / "clicks.csv", clicks)
-        assert index.train(log, without=["similarity", "expansion"]).published
+        assert index.train(log, judged=True, without=["similarity", "expansion"]).published
     index.add(DOCUMENTS[-20:])
     index.remove(SOURCES[300:305])
     return index.path

@@ -1,0 +1,32 @@
+"""Do this source's readers go on to the target more than the site's layout explains?"""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from clad_search.ranking.aspects.base import Aspect, Relation
+from clad_search.ranking.graph import CLICKS
+from clad_search.ranking.scorer import Scorer
+
+MOST_TARGETS = 50
+
+
+class Traffic(Aspect):
+    """A pair that is surely related gains about the usual lead of a good result over a poor one.
+
+    The weight is set and not fitted: traffic predicts itself so well that it would drown the text.
+    """
+
+    pair_features = ("related",)
+    untrained: ClassVar[Mapping[str, float]] = {"related": 1.2}
+
+    def relate(self, scorer: Scorer) -> Relation:
+        steps = self.clicks.traffic
+        if steps is None or not len(node := steps.node(scorer.source.key)):
+            return super().relate(scorer)
+        edges, _ = steps.leaving(node, MOST_TARGETS)
+        weights = steps.graph.tallies[edges, CLICKS, None]
+        rows = steps.rows[steps.graph.targets.values[edges]]
+        # Weights below 1 are chances, of which a small one is still far above a random pair's.
+        return Relation.distinct(rows, self.options["lead"] * np.maximum(weights, np.cbrt(weights)))
