@@ -111,9 +111,7 @@ def _show_report(report: TrainReport) -> None:
         _show_evidence(report.evidence)
     if report.comparisons:
         show()
-        show(
-            "Some evidence was kept back, to test how well the lists agree with it. Higher is better."
-        )
+        show("Some evidence was kept back, to test the lists against it. Higher is better.")
         rows = [["Test", "Cases", "Untrained", "New", "Gain (likely range)", "Live", "Gain"]]
         for c in report.comparisons:
             name, live = c.description.capitalize(), [f"{c.live or 0:.3f}", _gain(c.over_live)]

@@ -85,7 +85,7 @@ class Guardrails:
         return [ranking.top_k(self._depth)[0] for ranking in rankings(ranker, queries)]
 
     def _nearness(self, lists: Sequence[Rows]) -> float:
-        """The cosines between the contexts of the sampled documents and of their results, summed."""
+        """The summed cosines between the sampled documents' contexts and their results'."""
         ends = np.repeat(self._rows, list(map(len, lists))), np.concatenate(lists)
         sources, results = (self._corpus.gather(self._untrained.contexts, rows) for rows in ends)
         return max(float(np.vdot(sources, results)), 1e-9)

@@ -26,7 +26,7 @@ CLICKS_A_PAGE = 30
 """A page counts for at most so many clicks, as a layout is what many pages have in common."""
 PAGER_LENGTH, PAGER_SHARE = 8, 0.3
 """A site has a pager if lines of so many pages carry this share of the clicks along all lines."""
-SMALLEST_COMMUNITY = 10
+SMALLEST_COMMUNITY = 8
 """Fewer pages that all lead to each other are more likely related than in one sidebar."""
 _ROUNDS = 20
 _DEEPEST_TREE, _MOST_TAGS = 3, 5
@@ -69,7 +69,7 @@ class Layout:
         excess = (clicks - expected) * (is_excess & (clicks > 1))
         is_pager = _pager_steps(sources, targets, clicks, excess, self._nodes)
         is_excess &= ~is_pager
-        affinities = np.log((clicks + 1) / (expected + 1))[is_excess] ** 2
+        affinities = np.log((clicks + 1) / (expected + 1))[is_excess]
         sections += _communities(sources[is_excess], targets[is_excess], affinities)
         # These come last, or a pager in the order of the names would go half unnoticed.
         sections += _adjacent(corpus, pages)
