@@ -54,6 +54,7 @@ class Index(IndexReader):
         language: str | None = None,
         include: Strings | None = None,
         exclude: Strings | None = None,
+        follow_links: bool | None = None,
         embeddings: str | Path | None = None,
         site_url: str | None = None,
         url_pattern: Strings | None = None,
@@ -87,6 +88,7 @@ class Index(IndexReader):
             language: The language of stems and stop words. By default it is detected.
             include: Globs, one of which a file must match.
             exclude: Globs of files to leave out.
+            follow_links: Also read what symbolic links name outside the folder.
             embeddings: An ONNX model's folder, or its name on Hugging Face; "" for none.
             site_url: The address under which the documents are published; "" for none.
             url_pattern: Templates of addresses, each as "[GLOB=]TEMPLATE". The first to fit counts.
@@ -120,6 +122,7 @@ class Index(IndexReader):
         language: str | None = None,
         include: Strings | None = None,
         exclude: Strings | None = None,
+        follow_links: bool | None = None,
         embeddings: str | Path | None = None,
         site_url: str | None = None,
         url_pattern: Strings | None = None,

@@ -22,15 +22,16 @@ from clad_search.arguments import (
     options_of,
 )
 from clad_search.corpus.lookup import find_row, known_row
+from clad_search.documents.marks import HIDING
 from clad_search.errors import CladError, DamagedIndexError, UnreadableError, UsageError
 from clad_search.progress import SILENT, Progress
 from clad_search.ranking.query import text_query
 from clad_search.records import Document, Hit
 from clad_search.reports import Classification, TiedWord
-from clad_search.search import unlisted
 from clad_search.search.options import SearchOptions, Where, check_options
 from clad_search.search.related_lists import RelatedLists
 from clad_search.search.searcher import IndexSearcher
+from clad_search.search.visibility import asks_for
 from clad_search.store.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -235,12 +236,14 @@ class IndexReader:
         like: Ids = (),
         text: str | None = None,
         baseline: bool = False,
+        drafts: bool = False,
     ) -> list[Hit]:
         """Return another engine's `candidates`, best first for `words`, `like` and `text`.
 
         Each candidate is an id, or a document with its text. Only the source itself, repeats
         and those with a bad verdict are dropped. Those with a good verdict go first, and an
-        unknown id with no text goes last. `query` explains the options.
+        unknown id with no text goes last, as does a hidden page without `drafts`. `query`
+        explains the options.
         """
         from clad_search.search.rerank import rerank
 
@@ -253,7 +256,7 @@ class IndexReader:
         sources = [search.stored(id) for id in ids]
         sources += [] if text is None else [text_query(search.corpus, Document("", text))]
         sources += [] if words is None else [search.keywords(words)[0]]
-        return rerank(search, sources, given, baseline)
+        return rerank(search, sources, given, baseline, drafts)
 
     def classify(
         self,
@@ -324,7 +327,7 @@ class IndexReader:
 
     def _review(self, search: IndexSearcher, options: SearchOptions) -> None:
         """Warn of filters that may be mistaken, and let one that asks for drafts have them."""
-        if unlisted.asks_for(unlisted.DRAFT, options["where"]):
+        if any(asks_for(marks, options["where"]) for marks in HIDING.values()):
             options["drafts"] = True
         self._warn(search.warnings(options), stacklevel=4)
 

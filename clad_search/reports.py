@@ -1,7 +1,7 @@
 """What the methods of `Index` return. Importing these loads no NumPy."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from clad_search.records import Skipped
@@ -17,6 +17,8 @@ class BuildReport:
     renamed: int
     removed: int
     skipped: tuple[Skipped, ...] = ()
+    hidden: dict[str, int] = field(default_factory=dict)
+    """How many of the documents are not published, and so are no results, by the reason."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ from clad_search.indexing.text_index import clean_up_text_index
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model, untrained_model
 from clad_search.search.rules import RULES_FILE
+from clad_search.search.visibility import Visibility
 from clad_search.store.manifest import BUNDLE_CONTENTS, ModelEntry, Settings, is_bundle
 from clad_search.store.parts import faults, read_part, seal, write_part
 from clad_search.store.snapshot import Snapshot, analyzer_of
@@ -162,7 +163,11 @@ def _read_format_1(part: Path, analyzer: Analyzer) -> tuple[Summary, Corpus, Loo
 
 
 def _parts(snapshot: Snapshot, is_external: bool) -> dict[str, Any]:
-    corpus, aliases = snapshot.corpus, snapshot.source_state.aliases
+    corpus, state = snapshot.corpus, snapshot.source_state
+    aliases = state.aliases
+    # A list is made of a few fetched documents, among which a page's section need not be.
+    in_sections = hash_all(map(corpus.id_at, Visibility(corpus, state).in_hidden_sections))
+    unbuilt = np.union1d(state.unbuilt, in_sections)
     model = snapshot.model or untrained_model(corpus)
     rows = np.flatnonzero(corpus.live)
     rows = rows[corpus.keys[rows].argsort()]
@@ -175,7 +180,7 @@ def _parts(snapshot: Snapshot, is_external: bool) -> dict[str, Any]:
         "links": catalog.links,
         "urls": catalog.urls,
         "pages": page_table(catalog, aliases),
-        "source": SourceState(aliases=aliases),
+        "source": SourceState(aliases=aliases, unbuilt=unbuilt, dated=state.dated),
     }
     return {name: value for name, value in parts.items() if value is not None}
 

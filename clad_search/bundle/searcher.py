@@ -32,6 +32,7 @@ from clad_search.search.options import SearchOptions
 from clad_search.search.rules import NO_RULES, RulesFiles
 from clad_search.search.searcher import IndexSearcher
 from clad_search.search.verdicts import VerdictsFile
+from clad_search.search.visibility import Visibility
 from clad_search.store.manifest import Manifest
 from clad_search.text.analyzer import ANALYZER_VERSION
 from clad_search.text.query import Query
@@ -93,7 +94,7 @@ class OpenBundle:
         self.can_share = self.contents.format > 1 and hasattr(self._engine, "side_indexes")
         self._unfetched = FetchedCorpus(self.contents, [])
         listing = self.snapshot(self._manifest, None)
-        self._filters = Filters(self.catalog)
+        self._filters = Filters(self.catalog, Visibility(self.catalog, self.contents.source_state))
         self._rules, self._verdicts = RulesFiles(listing), VerdictsFile(listing)
 
     def shared_records(self) -> SharedRecords:

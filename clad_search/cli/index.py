@@ -49,6 +49,10 @@ def index(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Leave out the files that match.")
     ] = None,
+    follow_links: Annotated[
+        bool | None,
+        typer.Option(help="Also read what symbolic links name outside the folder."),
+    ] = None,
     embeddings: Annotated[
         str | None,
         typer.Option(
@@ -130,6 +134,7 @@ def index(
         language=language,
         include=include or None,
         exclude=exclude or None,
+        follow_links=follow_links,
         embeddings=embeddings,
         site_url=site_url,
         url_pattern=url_pattern or None,
@@ -155,6 +160,9 @@ def index(
         show_json(report)
         return
     _say_skipped(report.skipped)
+    if report.hidden:
+        why = ", ".join(f"{count:,} {reason}" for reason, count in report.hidden.items())
+        say(f"Hid {counted(sum(report.hidden.values()), 'page')} ({why}). --drafts shows them.")
     counts = {name: getattr(report, name) for name in ("added", "updated", "renamed", "removed")}
     changes = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
     settings = (engine, language, embeddings, site_url, url_pattern or None, sitemap)

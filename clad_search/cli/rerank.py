@@ -29,6 +29,7 @@ def rerank(
     ] = None,
     index: shared.IndexOption = shared.DEFAULT_INDEX,
     baseline: shared.BaselineOption = False,
+    drafts: shared.DraftsOption = False,
 ) -> None:
     """Put another engine's candidates in CLAD's order.
 
@@ -47,7 +48,7 @@ def rerank(
                 answer = labels(record := parse_line(line))
                 candidates, words, like, text = parse_request(record, opened.__contains__)
                 hits = opened.rerank(
-                    candidates, words=words, like=like, text=text, baseline=baseline
+                    candidates, words=words, like=like, text=text, baseline=baseline, drafts=drafts
                 )
                 answer["results"] = [
                     {"id": hit.id, "title": hit.title, "score": hit.score, "url": hit.url}

@@ -12,7 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clad_search.documents.formats import FORMATS, READER_VERSION, SAVE_AS
-from clad_search.documents.globs import Globs, IgnoreFile, is_ignored
+from clad_search.documents.globs import (
+    Globs,
+    IgnoreFile,
+    is_ignored,
+    outer_ignore_files,
+    read_ignore_file,
+)
 from clad_search.errors import CladError
 from clad_search.records import Skipped
 
@@ -23,6 +29,7 @@ _SYSTEM_NAME = re.compile(
     r"|desktop\.ini|[#@]recycle|#snapshot|@eadir|@tmp|@sharebin|@recently-snapshot|@__thumb"
     r"|@transcode|__macosx|network trash folder|temporary items|lost\+found))\Z"
 )
+_LEAVES = "link to something outside the folder, or ignored in it; --follow-links reads it"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]")
 # What follows the last dot of "Minutes 3.5.2024" or "Dr. Who" is no extension.
 _SUFFIX = re.compile(r"\.(?!\d+$)[A-Za-z0-9_+-]+~?$")
@@ -44,6 +51,8 @@ class Scan:
     skipped: list[Skipped] = field(default_factory=list)
     unlisted: list[Skipped] = field(default_factory=list)
     """Sub-folders that could not be listed. Their ids have no trailing "/"."""
+    ignored_from_above: int = 0
+    """The number of files that only the rules of the repository around the folder left out."""
 
 
 def scan_folder(
@@ -52,9 +61,10 @@ def scan_folder(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     leave_out: Collection[Path] = (),
+    follow_links: bool = False,
 ) -> Scan:
     """Find the files under `root`. Raises `CladError` if `root` itself cannot be listed."""
-    return _Walk(root, include, exclude, leave_out).run()
+    return _Walk(root, include, exclude, leave_out, follow_links).run()
 
 
 class _Folder(NamedTuple):
@@ -71,13 +81,15 @@ class _Walk:
         include: Sequence[str],
         exclude: Sequence[str],
         leave_out: Collection[Path],
+        follow_links: bool,
     ) -> None:
-        self._root = root
+        self._root, self._real_root = root, Path(os.path.realpath(root))
+        self._follow_links, self._outer = follow_links, outer_ignore_files(self._real_root)
         self._include = Globs(include) if include else None
         self._exclude = Globs(exclude) if exclude else None
         self._left_out = _identities(leave_out)
         # A link to a folder above the root is a loop too, and would bring in the root's siblings.
-        self._visited = _identities(Path(os.path.realpath(root)).parents)
+        self._visited = _identities(self._real_root.parents)
         self._pending = deque([_Folder(str(root), "", ())])
         # Links wait until every real folder is done, so that a file gets its real path as its id.
         self._linked: deque[_Folder] = deque()
@@ -114,9 +126,8 @@ class _Walk:
             return
         self._visited.add(identity)
         ignore_files = folder.ignore_files
-        if ".gitignore" in entries and entries[".gitignore"].is_file():
-            with suppress(OSError):
-                ignore_files += (IgnoreFile.read(Path(entries[".gitignore"]), folder.prefix),)
+        if ".gitignore" in entries:
+            ignore_files += read_ignore_file(Path(entries[".gitignore"]), folder.prefix)
         for name in sorted(entries):
             if not _SYSTEM_NAME.match(name):
                 self._visit(entries[name], folder.prefix + _id_part(name, entries), ignore_files)
@@ -126,20 +137,39 @@ class _Walk:
             is_folder = entry.is_dir()
         except OSError:
             is_folder = False
-        if is_folder:
-            if self._is_wanted(f"{id}/", "", ignores):
-                queue = self._linked if entry.is_symlink() else self._pending
-                queue.append(_Folder(entry.path, f"{id}/", ignores))
+        suffix = found[0].lower() if not is_folder and (found := _SUFFIX.search(entry.name)) else ""
+        path = f"{id}/" if is_folder else id
+        if not (is_folder or self._include is None or self._include.match(id, suffix)):
             return
-        suffix = found[0].lower() if (found := _SUFFIX.search(entry.name)) else ""
-        included = self._include is None or self._include.match(id, suffix)
-        if included and self._is_wanted(id, suffix, ignores):
+        if self._exclude and self._exclude.match(path, suffix):
+            return
+        if is_ignored(path, (*self._outer, *ignores)):
+            if not is_ignored(path, ignores):
+                below = (len(files) for _, _, files in os.walk(entry.path))
+                is_tree = is_folder and not entry.is_symlink()
+                self._scan.ignored_from_above += sum(below) if is_tree else 1
+        elif entry.is_symlink() and not self._may_follow(entry.path):
+            self._scan.skipped.append(Skipped(id, _LEAVES))
+        elif is_folder:
+            queue = self._linked if entry.is_symlink() else self._pending
+            queue.append(_Folder(entry.path, path, ignores))
+        else:
             self._add_file(entry, id, suffix)
 
-    def _is_wanted(self, path: str, suffix: str, ignores: tuple[IgnoreFile, ...]) -> bool:
-        if self._exclude and self._exclude.match(path, suffix):
+    def _may_follow(self, link: str) -> bool:
+        """Tell whether a link names what the scan could read by its real path, or nothing."""
+        target = Path(os.path.realpath(link))
+        if self._follow_links or not os.path.exists(link):  # noqa: PTH110
+            return True
+        if not target.is_relative_to(self._real_root):
             return False
-        return not (ignores and is_ignored(path, ignores))
+        ignores, prefix = self._outer, ""
+        for name in target.relative_to(self._real_root).parts:
+            ignores += read_ignore_file(self._real_root / prefix / ".gitignore", prefix)
+            prefix += f"{name}/" if (self._real_root / prefix / name).is_dir() else name
+            if _SYSTEM_NAME.match(name) or is_ignored(prefix, ignores):
+                return False
+        return True
 
     def _add_file(self, entry: os.DirEntry[str], id: str, suffix: str) -> None:
         try:

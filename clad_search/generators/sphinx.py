@@ -1,5 +1,6 @@
 """The Sphinx extension, which `extensions = ["clad_search.generators.sphinx"]` turns on."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,7 @@ class _Content(NamedTuple):
     text: str
     references: list[tuple[str, ...]]
     """For each cross-reference, these are the names that it may mean, the likeliest first."""
+    is_noindex: bool
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("html-page-context", add_list)
     return {
         "version": __version__,
-        "env_version": 1,
+        "env_version": 2,
         "parallel_read_safe": True,
         "parallel_write_safe": True,
     }
@@ -111,10 +113,14 @@ def _documents(app: Sphinx, ids: Mapping[str, str]) -> Iterator[Document]:
     for name, id in ids.items():
         if name not in contents:
             contents[name] = _read(app, name)
-        title, text, references = contents[name]
+        title, text, references, is_noindex = contents[name]
         links = (next(filter(None, map(defined_in.get, each)), None) for each in references)
         url = site.published_url(app.config.html_baseurl, app.builder.get_target_uri(name))
-        yield site.page_document(id, url, title, text, env.metadata[name], filter(None, links))
+        metadata = env.metadata[name]
+        # Sphinx's own marks have no value.
+        if is_noindex or metadata.keys() & {"nosearch", "no-search"}:
+            metadata = metadata | {"noindex": True}
+        yield site.page_document(id, url, title, text, metadata, filter(None, links))
 
 
 def _read(app: Sphinx, name: str) -> _Content:
@@ -126,7 +132,9 @@ def _read(app: Sphinx, name: str) -> _Content:
     if section := doctree.next_node(nodes.section):
         title = " ".join(section.pop(0).astext().split())
     references = [_meanings(name, xref) for xref in doctree.findall(addnodes.pending_xref)]
-    return _Content(title, doctree.astext(), references)
+    robots = (tag for tag in doctree.findall(nodes.meta) if tag.get("name") == "robots")
+    is_noindex = any(re.search(r"(?i)\b(?:noindex|none)\b", tag["content"]) for tag in robots)
+    return _Content(title, doctree.astext(), references, is_noindex)
 
 
 def _meanings(name: str, xref: addnodes.pending_xref) -> tuple[str, ...]:

@@ -33,6 +33,7 @@ from clad_search.indexing.writer import IndexWriter
 from clad_search.progress import Progress
 from clad_search.records import Document
 from clad_search.reports import BuildReport
+from clad_search.search.visibility import Visibility
 from clad_search.store.click_files import forget_lost_click_files
 from clad_search.store.manifest import Settings, has_lost_manifests, is_bundle, is_index, no_index
 from clad_search.store.source_state import SourceState
@@ -82,6 +83,7 @@ def build_index(
             if source:
                 _refuse_empty_source(name, writer.stored, changes)
             writer.commit(changes, rebuild=rebuild)
+        hidden = Visibility(store.corpus(), changes.source_state).reasons()
         for lost in forget_lost_click_files(folder) if rebuild else ():
             progress.note(f"{lost} is missing. The index goes on without it.")
     for change in site_changes(former, settings) if is_update else ():
@@ -89,7 +91,7 @@ def build_index(
     if changes.report.removed and former.source not in (None, path):
         progress.note(f"This replaced the documents of {former.source}. Their clicks are kept.")
     clean_up_text_index(folder, progress)
-    return changes.report
+    return replace(changes.report, hidden=hidden)
 
 
 def edit_index(

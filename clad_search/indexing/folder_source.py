@@ -12,6 +12,7 @@ import numpy as np
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.segment import LISTED, Segment
 from clad_search.documents.folder import FoundFile, scan_folder
+from clad_search.documents.projects import unbuilt_files
 from clad_search.errors import CladError, UnreadableError
 from clad_search.indexing.sources import (
     BYTES_PER_DOCUMENT,
@@ -52,8 +53,13 @@ class FolderSource:
             raise CladError(f"{root} cannot be its own index. Name another folder with --index.")
         self._before = before
         self._scan = scan_folder(
-            root, include=settings.include, exclude=settings.exclude, leave_out=[index]
+            root,
+            include=settings.include,
+            exclude=settings.exclude,
+            leave_out=[index],
+            follow_links=settings.follow_links,
         )
+        self._unbuilt = unbuilt_files(root, [file.id for file in self._scan.files])
         self._origins = hash_all(file.id for file in self._scan.files)
         self._stamps = np.array([file.stamp for file in self._scan.files], np.int64)
         self._same = values_at(before.origins, before.stamps, self._origins, -1) == self._stamps
@@ -71,6 +77,11 @@ class FolderSource:
     def read(self, stored: StoredDocuments, pipeline: Pipeline) -> Reading:
         changed = list(compress(self._scan.files, ~self._same))
         failures: list[_Failure] = []
+        if count := self._scan.ignored_from_above:
+            pipeline.progress.note(
+                f"Left out {count:,} file{'s' * (count > 1)} that git ignores by the rules of the "
+                "repository around the folder."
+            )
 
         def analyzed() -> Iterator[Segment]:
             work = partial(_analyze_files, pipeline.analyzer)
@@ -105,7 +116,15 @@ class FolderSource:
         # What the system refused is tried again next time.
         is_refused = among(self._origins, hash_all(f.id for f in failures if f.errno))
         stamps, order = np.where(is_refused, _UNREAD, self._stamps), self._origins.argsort()
-        return SourceState(self._origins[order], stamps[order], reasons)
+        generator, never, dated = self._unbuilt
+        return SourceState(
+            self._origins[order],
+            stamps[order],
+            reasons,
+            generator=generator,
+            unbuilt=np.sort(hash_all(never)),
+            dated=np.sort(hash_all(dated)),
+        )
 
 
 def _read_files(files: Sequence[FoundFile]) -> tuple[list[Document], list[int], list[_Failure]]:

@@ -32,6 +32,7 @@ class BuildOptions(TypedDict, total=False):
     text_field: Sequence[str] | None
     title_field: str | None
     table: str | None
+    follow_links: bool | None
     rebuild: bool
     jobs: int | None
 
@@ -62,6 +63,8 @@ def with_options(settings: Settings, options: BuildOptions) -> Settings:
         changed = replace(changed, include=_globs(include))
     if (exclude := options.get("exclude")) is not None:
         changed = replace(changed, exclude=_globs(exclude))
+    if (follow_links := options.get("follow_links")) is not None:
+        changed = replace(changed, follow_links=follow_links)
     return with_fields(_with_site(changed, options), options)
 
 

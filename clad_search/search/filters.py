@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -11,13 +11,14 @@ from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id, known_row
 from clad_search.corpus.matching import Matcher
+from clad_search.documents.marks import NO_SEARCH
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.ranker import Mix
-from clad_search.search import unlisted
 from clad_search.search.conditions import Condition, conditions
 from clad_search.search.metadata import Column, key_names, tagged
 from clad_search.search.options import SearchOptions
 from clad_search.search.rules import Rules
+from clad_search.search.visibility import Visibility, asks_for
 from clad_search.util.types import NO_ROWS, Mask, Rows
 
 _UPWARD = re.compile(r"^(?:\.\.?/)+")
@@ -28,24 +29,23 @@ _NEAR_KEYS, _LISTED_KEYS = 3, 20
 class Filters:
     """Each method gives a mask over the rows. Safe to share between threads."""
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
+    def __init__(self, corpus: Corpus, visibility: Visibility) -> None:
+        self._corpus, self._visibility = corpus, visibility
         # A cache of a bound method would make a cycle, which keeps the corpus's files open.
         self._globbed = lru_cache(_CACHED)(partial(_match_globs, corpus))
         self._column = lru_cache(_CACHED)(partial(Column, corpus))
         self._meeting = lru_cache(_CACHED)(partial(_meeting, self._column))
-        self._listed = cache(partial(unlisted.listed_rows, corpus))
-        self._drafts = cache(partial(unlisted.draft_rows, corpus))
 
     def quotable(self, options: SearchOptions) -> Mask:
         """Mark the rows that a warning or an explanation may quote: drafts only if asked for."""
-        live = self._corpus.live
-        return live if options.get("drafts") else live & ~self._drafts()
+        return self._corpus.live if options.get("drafts") else self._visibility.published()
 
     def mask(self, mix: Mix, options: SearchOptions, rules: Rules) -> Mask:
         """A new array that says which rows may be results of this request."""
-        with_noindex = unlisted.asks_for(unlisted.NOINDEX, options.get("where"))
-        allowed = self._listed(bool(options.get("drafts")), with_noindex).copy()
+        allowed = self._visibility.listed(
+            with_hidden=bool(options.get("drafts")),
+            with_noindex=asks_for(NO_SEARCH, options.get("where")),
+        )
         for source, share in mix:
             if source.row != NO_ROW:
                 allowed[source.row] = False
@@ -66,9 +66,14 @@ class Filters:
         for key in as_strings(options.get("same")):
             allowed &= self._sharing(key, [source for source, share in mix if share > 0])
         if rules.never:
-            allowed &= ~self.under(rules.never)
-            allowed[rules.never_rows] = False
+            allowed &= ~self.never(rules)
         return allowed
+
+    def never(self, rules: Rules) -> Mask:
+        """Mark the rows that the rules keep from readers."""
+        mask = self.under(rules.never).copy()
+        mask[rules.never_rows] = True
+        return mask
 
     def under(self, globs: Sequence[str]) -> Mask:
         return self._globbed((globs,) if isinstance(globs, str) else tuple(globs))
@@ -76,17 +81,19 @@ class Filters:
     def warnings(self, options: SearchOptions) -> list[str]:
         """Say which keys no document has, and what a comparison left out or had to guess."""
         where, found = conditions(options.get("where")), []
+        quotable = self.quotable(options)
         for key in dict.fromkeys([*(each.key for each in where), *as_strings(options.get("same"))]):
-            if not len(self._column(key).rows):
-                found.append(self._unknown(key))
+            if not quotable[self._column(key).rows].any():
+                found.append(self._unknown(key, quotable))
         for each in where:
-            found += self._column(each.key).doubts(each, self.quotable(options))
+            found += self._column(each.key).doubts(each, quotable)
         return found
 
-    def _unknown(self, key: str) -> str:
+    def _unknown(self, key: str, quotable: Mask) -> str:
         from difflib import get_close_matches
 
-        names, typed = self._key_names, key.casefold()
+        names = {name.casefold(): name for name in sorted(key_names(self._corpus, quotable))}
+        typed = key.casefold()
         near = [name for name in names if typed in name or (len(name) > 2 and name in typed)]
         near = list(dict.fromkeys([*get_close_matches(typed, names), *near]))[:_NEAR_KEYS]
         if near:
@@ -95,10 +102,6 @@ class Filters:
             listed = ", ".join(list(names.values())[:_LISTED_KEYS]) or "none"
             advice = f"The keys are: {listed}{', ...' * (len(names) > _LISTED_KEYS)}."
         return f"No document has the metadata key {key!r}. {advice}"
-
-    @cached_property
-    def _key_names(self) -> dict[str, str]:
-        return {name.casefold(): name for name in sorted(key_names(self._corpus))}
 
     def _sharing(self, key: str, sources: Sequence[QueryVector]) -> Mask:
         """Mark the rows that share a value with a source, or that lack the key as it does."""

@@ -54,14 +54,14 @@ def tagged(corpus: Corpus, wanted: Iterable[int]) -> Mask:
     return mask
 
 
-def key_names(corpus: Corpus) -> set[str]:
-    """Return every key, for which one document of each is read."""
+def key_names(corpus: Corpus, among: Mask) -> set[str]:
+    """Return every key of the rows `among`, for which one document of each is read."""
     names: set[str] = set()
     lowest, highest = tags.key_range("")
     key_bits = ~(highest - lowest)
     for start, reader in corpus:
         table = reader.vectors.by_tag
-        is_live = corpus.live[start + table.rows]
+        is_live = among[start + table.rows]
         firsts = np.unique(table.values[is_live] & key_bits, return_index=True)[1]
         for row in set(table.rows[is_live][firsts].tolist()):
             names |= {key for key, _ in pairs_at(reader.segment, row)}

@@ -1,6 +1,6 @@
 """Putting another engine's candidates in the model's order."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,15 +20,16 @@ def rerank(
     sources: Sequence[QueryVector],
     candidates: Iterable[str | Document],
     baseline: bool,
-    row_of: Callable[[str], int | None] | None = None,
+    with_hidden: bool,
 ) -> list[Hit]:
-    """Order the candidates. `row_of` says which are stored, by default all that the index has."""
+    """Order the candidates. One that a reader may not open is taken for unknown."""
     corpus, ranker = search.corpus, search.untrained if baseline else search.live
+    shown = corpus.live if with_hidden else search.readable()
     given: dict[int | str, str | Document] = {}
     for candidate in candidates:
         id = candidate if isinstance(candidate, str) else candidate.id
-        row = row_of(id) if row_of else known_row(corpus, id)
-        given.setdefault(id if row is None else row, candidate)
+        row = known_row(corpus, id)
+        given.setdefault(row if row is not None and shown[row] else id, candidate)
     rows = {
         c if isinstance(c, str) else c.id: row if isinstance(row, int) else None
         for row, c in given.items()

@@ -22,6 +22,7 @@ from clad_search.search.near_copies import Clusters
 from clad_search.search.options import SearchOptions, check_options
 from clad_search.search.rules import RulesFiles
 from clad_search.search.verdicts import VerdictsFile, without_copies
+from clad_search.search.visibility import Visibility
 from clad_search.store.snapshot import Snapshot
 from clad_search.text.query import Query
 from clad_search.util.types import Mask
@@ -39,7 +40,8 @@ class IndexSearcher:
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.corpus = snapshot, snapshot.corpus
-        self._filters, self._clusters = Filters(self.corpus), Clusters(self.corpus)
+        self.visibility = Visibility(self.corpus, snapshot.source_state)
+        self._filters, self._clusters = Filters(self.corpus, self.visibility), Clusters(self.corpus)
         self._rules, self._list_pages = RulesFiles(snapshot), ListPages(self.corpus)
         self.verdicts = VerdictsFile(snapshot)
         self._label_rankers: dict[tuple[str, bool], Ranker] = {}
@@ -125,6 +127,15 @@ class IndexSearcher:
         rules = self._rules.read(options.get("rules"))
         allowed = self._filters.mask([(typed, 1.0)], options, rules)
         return allowed & VectorSearcher(self.corpus).matching(query)
+
+    def listed(self) -> Mask:
+        """Mark the rows that may be results of a plain request."""
+        return self._filters.mask([], {}, self._rules.read(None))
+
+    def readable(self) -> Mask:
+        """Mark the rows that a reader may open: those published, and not in the rules' `never`."""
+        published, rules = self.visibility.published(), self._rules.read(None)
+        return published & ~self._filters.never(rules) if rules.never else published
 
     def warnings(self, options: SearchOptions) -> list[str]:
         """Say where the filters may not do what was meant, as with a key that no document has."""

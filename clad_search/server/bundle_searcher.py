@@ -39,8 +39,7 @@ class BundleSearcher(CachedSearcher):
             bundle.snapshot(manifest, models(manifest.live or UNTRAINED)), links, against
         )
         self.documents, self.owners_documents = (
-            _CatalogDocuments(bundle, self._search, links, with_drafts=each)
-            for each in (False, True)
+            _CatalogDocuments(bundle, self._search, links, is_owner=each) for each in (False, True)
         )
 
     def commit_mark(self) -> object:
@@ -73,8 +72,8 @@ class BundleSearcher(CachedSearcher):
         search = self._bundle.searcher_for(
             k, options, self._model(model), source, request.text, request.words, also
         )
-        documents = Documents(search.snapshot, self._links, with_drafts=request.is_owner)
-        return Scope(search, documents, [] if id is None else [documents.row(id)])
+        documents = Documents(search, self._links, is_owner=request.is_owner)
+        return Scope(search, documents, [] if id is None else [documents.row(id, as_source=True)])
 
     def _source_id(self, request: ListRequest) -> str | None:
         if request.page is not None:
@@ -89,15 +88,15 @@ class _CatalogDocuments(Documents):
     """It finds an address without holding them all, and fetches a document that is asked for."""
 
     def __init__(
-        self, bundle: OpenBundle, search: IndexSearcher, links: Links, *, with_drafts: bool
+        self, bundle: OpenBundle, search: IndexSearcher, links: Links, *, is_owner: bool
     ) -> None:
-        super().__init__(search.snapshot, links, with_drafts=with_drafts)
+        super().__init__(search, links, is_owner=is_owner)
         self._bundle = bundle
 
     def whole(self, id: str, *, html: bool) -> dict[str, Any]:
         id = self._bundle.current_id(id)
-        snapshot = self._bundle.searcher_of(self._bundle.fetch([id]), None).snapshot
-        return Documents(snapshot, self._links, with_drafts=self._with_drafts).whole(id, html=html)
+        search = self._bundle.searcher_of(self._bundle.fetch([id]), None)
+        return Documents(search, self._links, is_owner=self._is_owner).whole(id, html=html)
 
     def _matcher_for(self, page: str) -> Matcher:
         contents = self._bundle.contents

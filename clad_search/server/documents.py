@@ -10,26 +10,25 @@ from clad_search.corpus.addresses import KnownAddresses
 from clad_search.corpus.lookup import keys_by_id, known_row, row_now
 from clad_search.corpus.matching import Matcher, split_url
 from clad_search.errors import UnknownDocumentError
-from clad_search.search.unlisted import draft_rows, listed_rows
+from clad_search.search.searcher import IndexSearcher
 from clad_search.server.links import Links
 from clad_search.server.rendering import plain_html, sanitized
-from clad_search.store.snapshot import Snapshot
-from clad_search.util.types import Mask
 
 
 class Documents:
-    """Unless `with_drafts`, a draft is answered for exactly as a document that does not exist."""
+    """Unless `is_owner`, a hidden page is answered for exactly as one that does not exist."""
 
-    def __init__(self, snapshot: Snapshot, links: Links, *, with_drafts: bool) -> None:
-        self._snapshot, self._corpus, self._links = snapshot, snapshot.corpus, links
-        self._with_drafts = with_drafts
+    def __init__(self, search: IndexSearcher, links: Links, *, is_owner: bool) -> None:
+        self._search, self._links, self._is_owner = search, links, is_owner
+        self._snapshot, self._corpus = search.snapshot, search.corpus
 
     def known_row(self, id: str) -> int | None:
         return self._shown(known_row(self._corpus, id))
 
-    def row(self, id: str) -> int:
+    def row(self, id: str, *, as_source: bool = False) -> int:
+        """A page in the rules' `never` cannot be opened, but is still a source for its own box."""
         # No "did you mean": that reads every id, and anyone can ask for an unknown one.
-        row = self._shown(row_now(self._corpus, id, self._snapshot.source_state.aliases))
+        row = self._shown(row_now(self._corpus, id, self._snapshot.source_state.aliases), as_source)
         if row is None:
             raise UnknownDocumentError(f"No document has the id {id!r}. A search shows ids.")
         return row
@@ -38,7 +37,7 @@ class Documents:
         """Return the row of the document that is published at this address."""
         matcher = self._matcher_for(page)
         key = matcher.key(page) or matcher.key(split_url(page).path or "/")
-        if (row := self._row_of_key(key)) is None:
+        if (row := self._row_of_key(key, as_source=True)) is None:
             raise UnknownDocumentError(f"No document is at {page!r}. {self._advice(page)}")
         return row
 
@@ -80,7 +79,7 @@ class Documents:
     @cached_property
     def _addresses(self) -> KnownAddresses:
         corpus = self._corpus
-        rows = np.flatnonzero(listed_rows(corpus, self._with_drafts)).tolist()
+        rows = np.flatnonzero(corpus.live if self._is_owner else self._search.listed()).tolist()
         return KnownAddresses(
             self._links.url(corpus.ids[row], None, corpus.url_at(row)) for row in rows
         )
@@ -89,14 +88,13 @@ class Documents:
         row = self._row_of_key(self._matcher.link(link, origin))
         return None if row is None else self._corpus.id_at(row)
 
-    def _row_of_key(self, key: int | None) -> int | None:
+    def _row_of_key(self, key: int | None, as_source: bool = False) -> int | None:
         if key is None:
             return None
-        return self._shown(int(self._corpus.rows_of_keys(np.array([key]))[0]))
+        return self._shown(int(self._corpus.rows_of_keys(np.array([key]))[0]), as_source)
 
-    def _shown(self, row: int | None) -> int | None:
-        return row if row is None or self._with_drafts or not self._drafts[row] else None
-
-    @cached_property
-    def _drafts(self) -> Mask:
-        return draft_rows(self._corpus)
+    def _shown(self, row: int | None, as_source: bool = False) -> int | None:
+        if row is None or self._is_owner:
+            return row
+        shown = self._search.visibility.published() if as_source else self._search.readable()
+        return row if shown[row] else None

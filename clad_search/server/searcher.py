@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
@@ -20,9 +21,8 @@ from clad_search.ranking.query import QueryVector, document_query, text_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.records import UNKNOWN_KEY, Document, Hit
 from clad_search.search.feedback import hidden
-from clad_search.search.filters import Filters
 from clad_search.search.rerank import rerank
-from clad_search.search.rules import RULES_FILE, RulesFiles
+from clad_search.search.rules import RULES_FILE
 from clad_search.search.searcher import IndexSearcher, SearchOptions
 from clad_search.server.documents import Documents
 from clad_search.server.facets import Facets
@@ -107,11 +107,12 @@ class CachedSearcher:
         self.snapshot, self._links, self._rules = snapshot, links, snapshot.folder / RULES_FILE
         self.opened_at: object = snapshot.mark
         self._edit_marks = change_mark(self._rules), verdicts_mark(snapshot.folder)
-        self.documents = Documents(self.snapshot, links, with_drafts=False)
-        self.owners_documents = Documents(self.snapshot, links, with_drafts=True)
+        self._search, self._facets = IndexSearcher(self.snapshot), Facets(self.corpus)
+        self._next_change = self._search.visibility.next_change()
+        self.documents = Documents(self._search, links, is_owner=False)
+        self.owners_documents = Documents(self._search, links, is_owner=True)
         self.live = self.snapshot.manifest.live or UNTRAINED
         self.control = self._previous() if against == Control.previous else UNTRAINED
-        self._search, self._facets = IndexSearcher(self.snapshot), Facets(self.corpus)
         self._cache: OrderedDict[Hashable, Ranking] = OrderedDict()
         self._cached_bytes = 0
         self._readers = 1
@@ -143,11 +144,12 @@ class CachedSearcher:
 
     @property
     def mark(self) -> object:
-        return self.opened_at, *self._edit_marks
+        return self.opened_at, *self._edit_marks, self._next_change
 
     def mark_now(self) -> object:
-        """Return a value that differs from `mark` after a commit, a new rule or a verdict."""
-        return self.commit_mark(), change_mark(self._rules), verdicts_mark(self.snapshot.folder)
+        """Return what differs from `mark` after a commit, a rule, a verdict or a page's date."""
+        edits = change_mark(self._rules), verdicts_mark(self.snapshot.folder)
+        return self.commit_mark(), *edits, time.time() < self._next_change and self._next_change
 
     def commit_mark(self) -> object:
         return commit_mark(self.snapshot.folder)
@@ -171,6 +173,9 @@ class CachedSearcher:
         key, options = self._cache_key(request, model), self._options(request, model)
         scope = self._scope(request, model, options)
         sources = _sources(scope, request)
+        if request.explain and not request.is_owner:
+            # An explanation quotes the source's words.
+            options["explain"] = bool(scope.search.readable()[scope.rows].all())
         hits = scope.search.hits(sources, request.words, request.offset + request.k, options)
         highlighter = self._highlighter(request)
         extras = self._matches(request, options, hits)
@@ -185,8 +190,8 @@ class CachedSearcher:
     def reranking(self, request: ListRequest, candidates: Sequence[str | Document]) -> Ranking:
         scope = self._reranking_scope(request, candidates)
         typed = [] if request.words is None else [scope.search.keywords(request.words)[0]]
-        sources, row_of = _sources(scope, request) + typed, scope.documents.known_row
-        hits = rerank(scope.search, sources, candidates, request.baseline, row_of)
+        sources = _sources(scope, request) + typed
+        hits = rerank(scope.search, sources, candidates, request.baseline, request.is_owner)
         results = [self._result(hit, scope, request) for hit in hits[: request.k]]
         return _ranking(scope, request, results)
 
@@ -200,7 +205,7 @@ class CachedSearcher:
     @cached_property
     def listed(self) -> Mask:
         """Mark the rows that may be results: no drafts, and nothing that the rules keep out."""
-        return Filters(self.corpus).mask([], {}, RulesFiles(self.snapshot).read(None))
+        return self._search.listed()
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -237,7 +242,7 @@ class CachedSearcher:
     def _scope(self, request: ListRequest, model: int, options: SearchOptions) -> Scope:
         search = self._search if model in (self.live, UNTRAINED) else self._control_search
         documents = self.documents_for(request.is_owner)
-        rows = [] if request.id is None else [documents.row(request.id)]
+        rows = [] if request.id is None else [documents.row(request.id, as_source=True)]
         rows += [] if request.page is None else [documents.row_at(request.page)]
         return Scope(search, documents, rows)
 

@@ -52,6 +52,7 @@ class Settings:
     text_fields: list[str] = field(default_factory=list)
     title_field: str = ""
     table: str = ""
+    follow_links: bool = False
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,12 @@ class SourceState:
     """These are the sorted hashes of the lines of a JSON Lines source: (lines,)."""
     line_ids: Array = field(default_factory=NO_ROWS.copy)
     """Each line has the hash of its document's id, or 0 if it has none: (lines,)."""
+    generator: str = ""
+    """This names the site generator whose project the source is in, if any."""
+    unbuilt: Array = field(default_factory=NO_ROWS.copy)
+    """These are the hashes of the ids that it makes no page of."""
+    dated: Array = field(default_factory=NO_ROWS.copy)
+    """These are the hashes of the ids whose pages it holds back until their dates."""
 
     def without(self, origins: Array) -> "SourceState":
         """Forget the files with these hashes, so that the next update reads them again."""
@@ -29,9 +35,7 @@ class SourceState:
         return replace(self, origins=self.origins[kept], stamps=self.stamps[kept])
 
     def equals(self, other: "SourceState") -> bool:
-        return (
-            np.array_equal(self.origins, other.origins)
-            and np.array_equal(self.stamps, other.stamps)
-            and np.array_equal(self.lines, other.lines)
-            and (self.skipped, self.aliases) == (other.skipped, other.aliases)
+        arrays = "origins", "stamps", "lines", "unbuilt", "dated"
+        return (self.skipped, self.aliases) == (other.skipped, other.aliases) and all(
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in arrays
         )

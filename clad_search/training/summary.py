@@ -13,6 +13,8 @@ from clad_search.ranking.model import Model
 from clad_search.ranking.query import document_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.reports import ListChange, ListChanges, TrainingEvidence
+from clad_search.search.visibility import Visibility
+from clad_search.store.source_state import SourceState
 from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.training.term_scores import rankings, sampled_rows
 from clad_search.util.topk import largest
@@ -51,9 +53,10 @@ def list_changes(
     clicks = _clicks_by(corpus, np.concatenate([evidence.judged, evidence.traffic]), "source")
     busiest = sorted(largest(clicks, _BUSIEST, above=0).tolist(), key=lambda row: -clicks[row])
     queries = [document_query(corpus, row) for row in sample + busiest]
+    listed = Visibility(corpus, SourceState()).listed()
     before, after = (
         {
-            query.row: ranking.top_k(_DEPTH)[0].tolist()
+            query.row: ranking.top_k(_DEPTH, listed)[0].tolist()
             for query, ranking in zip(queries, rankings(Ranker(corpus, each), queries), strict=True)
         }
         for each in (live, model)

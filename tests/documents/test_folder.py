@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from pathspec import GitIgnoreSpec
 
 from clad_search.documents.folder import scan_folder
+from clad_search.documents.globs import Globs
 from clad_search.errors import CladError, UsageError
 
 
@@ -73,12 +75,61 @@ def test_links_are_followed_once_and_loops_end(save, tmp_path):
     links = {"alias": "real", "real/loop": "..", "up": "..", "out": "../outside", "self": "self"}
     for name, target in {**links, "gone.txt": "nowhere"}.items():
         (root / name).symlink_to(target)
-    scan = scan_folder(root)
+    scan = scan_folder(root, follow_links=True)
     assert [file.id for file in scan.files] == ["out/b.txt", "real/a.txt"]
     assert dict(scan.skipped) == {
         **dict.fromkeys(["alias", "real/loop", "up"], "link to a folder that is already covered"),
         **dict.fromkeys(["gone.txt", "self"], "broken link"),
     }
+
+
+def test_a_link_brings_in_nothing_that_the_folder_does_not_offer(save, tmp_path):
+    for name in ("site/a.txt", "site/.env", "site/secret/b.txt", "outside/c.txt"):
+        save(name)
+    root = tmp_path / "site"
+    (root / ".gitignore").write_text("secret/")
+    refused = {"d.txt": ".env", "e.txt": "secret/b.txt", "f.txt": "../outside/c.txt"}
+    refused |= {"g": "../outside", "h.txt": "f.txt"}
+    for name, target in {**refused, "same.txt": "a.txt"}.items():
+        (root / name).symlink_to(target)
+    scan = scan_folder(root)
+    assert [file.id for file in scan.files] == ["a.txt", "same.txt"]
+    assert {id for id, reason in scan.skipped if "--follow-links" in reason} == set(refused)
+
+
+@pytest.mark.parametrize(
+    ("rules", "kept", "left_out"),
+    [
+        ({".gitignore": "site/docs/private/\n*.tmp.md"}, ["a.md", "keep.md"], 3),
+        ({".gitignore": "/private/"}, None, 0),
+        ({"site/.gitignore": "docs/*\n!docs/keep.md"}, ["keep.md"], 4),
+        ({".gitignore": "*.md", "site/docs/.gitignore": "!keep.md"}, ["keep.md"], 4),
+        (
+            {".git/info/exclude": "private", "site/docs/.gitignore": "a.md"},
+            ["b.tmp.md", "keep.md"],
+            2,
+        ),
+        ({".gitignore": "docs/\n*.md"}, None, 0),
+        ({".gitignore": "site\n*.md"}, None, 0),
+    ],
+)
+def test_the_repository_around_the_folder_has_its_say(save, tmp_path, rules, kept, left_out):
+    names = ["a.md", "b.tmp.md", "keep.md", "private/c.md", "private/d.md"]
+    for name in [".git/info/exclude", *(f"site/docs/{name}" for name in names)]:
+        save(name)
+    for name, text in rules.items():
+        (tmp_path / name).write_text(text)
+    scan = scan_folder(tmp_path / "site/docs")
+    assert ([file.id for file in scan.files], scan.ignored_from_above) == (kept or names, left_out)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["b", "b/", "/b", "a/b", "a/b/", "a/b/c.md", "c.md", "/c.md", "a b"]
+)
+def test_a_plain_pattern_matches_as_git_does(pattern):
+    paths = ["b", "b/", "c.md", "a/b", "a/b/c.md", "x/a/b/c.md", "ab/c.mdx", "b/x.md", "a b/c"]
+    spec = GitIgnoreSpec.from_lines([pattern])
+    assert list(map(Globs([pattern]).match, paths)) == list(map(spec.match_file, paths))
 
 
 def test_other_files_are_listed_with_reasons(save, tmp_path):

@@ -1,5 +1,7 @@
 """To anyone but the owner, a draft is a document that does not exist."""
 
+import time
+
 import pytest
 
 from clad_search import Document, Index
@@ -79,3 +81,29 @@ def test_no_other_answer_quotes_a_draft(drafted, serve):
     linking = "/api/document?id=linking.md&html=true"
     assert f"?id={DRAFT}" in client.get(linking, headers=OWNER).text
     assert client.get(linking).text.count("?id=") == 1
+
+
+def test_a_page_in_never_keeps_its_box_but_cannot_be_opened(serve, tmp_path):
+    texts = {"pay.md": "soap zanzibar", "soap.md": "soap bleach", "wool.md": "wool soap"}
+    documents = [Document(id, text, f"On {text}") for id, text in texts.items()]
+    index = Index.build(documents, tmp_path / "index", engine="vectors")
+    client = serve(index, owner_token="mine")
+    assert client.get("/api/document?id=pay.md").status_code == 200
+    (index.path / "rules.toml").write_text('never = ["pay*"]')
+    assert client.get("/api/document?id=pay.md").status_code == 404
+    assert "zanzibar" in client.get("/api/document?id=pay.md", headers=OWNER).text
+    box = client.get("/api/similar?id=pay.md&explain=true")
+    reranked = client.post("/api/rerank", json={"query": "soap", "candidates": ["pay.md"]})
+    assert len(ids(box.json())) == 2
+    assert "zanzibar" not in box.text + reranked.text
+
+
+def test_a_running_server_follows_the_clock(serve, tmp_path, monkeypatch):
+    now = time.time()
+    marks = {"new": {"publishDate": int(now) + 500}, "old": {"expiryDate": int(now) + 500}, "a": {}}
+    documents = [Document(id, f"soap {id}", metadata=own) for id, own in marks.items()]
+    client = serve(Index.build(documents, tmp_path / "index", engine="vectors"))
+    assert ids(client.get("/api/similar?id=a").json()) == ["old"]
+    monkeypatch.setattr(time, "time", lambda: now + 1000)
+    assert ids(client.get("/api/similar?id=a").json()) == ["new"]
+    assert client.get("/api/document?id=old").status_code == 404

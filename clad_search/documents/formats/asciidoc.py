@@ -18,6 +18,7 @@ from clad_search.documents.formats.html_writer import (
     stressed,
     table,
 )
+from clad_search.documents.marks import KEYS, with_flags
 from clad_search.documents.structure import Anchors
 
 _FENCE = re.compile(r"-{4,}|\.{4,}|/{4,}|\|={3,}|```\w*")
@@ -56,7 +57,11 @@ def read_asciidoc(path: Path) -> Content:
     if not title and first and (not first.start or html.find("<h1") == html.find("<h")):
         title = first.title
     content.title = attributes.pop("doctitle", title)
-    content.metadata = {key: value for key, value in attributes.items() if value} | metadata
+    # Jekyll and Antora take a page's own attributes by this prefix.
+    attributes |= {
+        key[5:]: own for key, own in attributes.items() if key[5:] in KEYS and key[:5] == "page-"
+    }
+    content.metadata = {key: own for key, own in with_flags(attributes).items() if own} | metadata
     return content
 
 

@@ -15,7 +15,8 @@ _BLOCK = re.compile(
     r"\A\s*(---|\+\+\+|;;;)(?:yaml|toml|json)?[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
-_SIMPLE_ENTRY = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)$", re.MULTILINE)
+_ENTRY = re.compile(r"""[ \t]*["']?([\w-]+)["']?[ \t]*[:=]""")
+_ENTRY_START = re.compile(r"""^(?=[\w#]|[ \t]*"[\w-]+":|[{}])""", re.MULTILINE)
 _MAX_VALUES = 100_000
 
 
@@ -52,7 +53,9 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     inside = block[2].strip()
     if block[1] == ";;;" and not inside.startswith("{"):  # Hexo leaves out the braces.
         inside = f"{{{inside}}}"
-    metadata = (_split_json(inside)[0] or _parse(block[2])) if inside else {}
+    metadata = (
+        (_split_json(inside)[0] or _parse(block[2], is_toml=block[1] == "+++")) if inside else {}
+    )
     if metadata is None:  # Prose between two horizontal rules.
         return {}, text
     return metadata, text[block.end() :]
@@ -69,29 +72,43 @@ def _split_json(text: str) -> tuple[dict[str, Any], str]:
     return {}, text
 
 
-def _parse(block: str) -> dict[str, Any] | None:
+def _parse(block: str, is_toml: bool) -> dict[str, Any] | None:
     try:
         return tomllib.loads(block) or None
     except (ValueError, RecursionError):
         pass
     try:
         value = yaml.load(block, _Loader)
-        if not isinstance(value, dict):
-            return None
-        if _is_bounded(value):
+        if isinstance(value, dict) and _is_bounded(value):
             return value
+        if not isinstance(value, dict) and not is_toml:
+            return None
     except (yaml.YAMLError, ValueError, RecursionError):
         pass
-    # Most often a title with an unquoted colon. Keep what can be read line by line.
-    if not _SIMPLE_ENTRY.match(block.lstrip()):
+    # Most often a title has an unquoted colon. That must not cost another entry its `draft`.
+    entries = [entry for entry in _ENTRY_START.split(block) if not _is_comment(entry)]
+    if not entries or not _ENTRY.match(entries[0]):
         return None
-    return {key: _lenient(value.strip()) for key, value in _SIMPLE_ENTRY.findall(block) if value}
+    return {key: value for entry in entries for key, value in _lenient(entry).items()}
 
 
-def _lenient(value: str) -> str | list[str]:
-    if value.startswith("[") and value.endswith("]"):
-        return [item.strip(" \"'") for item in value[1:-1].split(",") if item.strip()]
-    return value.strip("\"'")
+def _is_comment(entry: str) -> bool:
+    return all(line.strip()[:1] in ("", "#", "{") for line in entry.split("\n"))
+
+
+def _lenient(entry: str) -> dict[str, Any]:
+    """Read one entry by itself, and failing that as text."""
+    if not (found := _ENTRY.match(entry)):
+        return {}
+    key, rest = found[1], entry[found.end() :]
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        value = yaml.load(f"value: {rest.rstrip().removesuffix(',')}", _Loader)["value"]
+        if _is_bounded(value):
+            return {} if value is None else {key: value}
+    text = rest.partition("\n")[0].strip()
+    if text.startswith("[") and text.endswith("]"):
+        return {key: [item.strip(" \"'") for item in text[1:-1].split(",") if item.strip()]}
+    return {key: text.strip("\"'")} if text else {}
 
 
 def _is_bounded(value: Any) -> bool:

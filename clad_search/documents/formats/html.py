@@ -11,6 +11,8 @@ from clad_search.documents.content import (
     present,
     split_keywords,
 )
+from clad_search.documents.formats.front_matter import split_front_matter
+from clad_search.documents.formats.header import pop_title
 from clad_search.documents.formats.html_boilerplate import drop_boilerplate, main_content
 from clad_search.documents.formats.html_structure import formatted_content
 from clad_search.documents.formats.html_text import Element, element_content, parse
@@ -24,7 +26,12 @@ _REDIRECT = re.compile(r"""\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)"""
 
 
 def read_html(path: Path) -> Content:
-    return page_content(decode_html(path.read_bytes()), formatted=True)
+    # A generator's sources may be HTML with front matter.
+    declared, html = split_front_matter(decode_html(path.read_bytes()))
+    content = page_content(html, formatted=True)
+    content.title = pop_title(declared) or content.title
+    content.metadata |= declared
+    return content
 
 
 def decode_html(data: bytes, declared: str | None = None) -> str:

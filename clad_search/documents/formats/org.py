@@ -5,6 +5,7 @@ from itertools import chain, takewhile
 from pathlib import Path
 from textwrap import dedent
 
+from clad_search.documents import marks
 from clad_search.documents.content import Content, load_markup
 from clad_search.documents.formats.html_structure import written_content
 from clad_search.documents.formats.html_writer import (
@@ -32,7 +33,7 @@ _INLINE = re.compile(
     r"\[\[(?:file:)?(?P<target>[^\[\]]+)\](?:\[(?P<label>[^\[\]]+)\])?\]|"
     + stressed("".join(_STRESS))
 )
-_METADATA = ("author", "date", "description", "category", "language")
+_METADATA = {"author", "date", "description", "category", "language", *marks.KEYS}
 
 
 def read_org(path: Path) -> Content:
@@ -40,9 +41,8 @@ def read_org(path: Path) -> Content:
     content = written_content(renderer.render(load_markup(path)))
     content.take_urls()
     keywords = renderer.keywords
-    content.metadata = {
-        key: " ".join(keywords[key]).strip("<>[]") for key in _METADATA if key in keywords
-    }
+    named = {key.removeprefix("hugo_"): " ".join(own) for key, own in keywords.items()}
+    content.metadata = {key: named[key].strip("<>[]") for key in named if key in _METADATA}
     if tags := re.findall(r"[^\s:]+", " ".join(keywords.get("filetags", []) + renderer.tags)):
         content.metadata["tags"] = list(dict.fromkeys(tags))
     opening = [heading.title for heading in content.headings[:1] if not heading.start]

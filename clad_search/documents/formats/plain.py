@@ -20,6 +20,10 @@ def read_text(path: Path) -> Content:
         raise UnreadableError("not plain text; give the file its proper extension")
     # Plain text has no markup, so its header stays searchable.
     metadata = split_header(text)[0]
+    if text.startswith(("---", "+++")):
+        from clad_search.documents.formats.front_matter import split_front_matter
+
+        metadata = split_front_matter(text)[0]
     return Content(join_split_words(text), pop_title(metadata), metadata)
 
 

@@ -17,6 +17,7 @@ from clad_search.documents.formats.html_structure import written_content
 from clad_search.documents.formats.html_text import fragment_content
 from clad_search.documents.formats.html_writer import HtmlWriter, element, table
 from clad_search.documents.formats.rst_inline import InlineMarkup
+from clad_search.documents.marks import with_flags
 from clad_search.documents.structure import Anchors
 
 _RULE = re.compile(r"(?!\.\.\.$)([!-/:-@\[-`{-~])\1{2,}|==|--")
@@ -51,7 +52,7 @@ def read_rst(path: Path) -> Content:
     content.links = [*content.links, *renderer.inline.targets.values()]
     declared = fragment_content(renderer.inline(pop_title(metadata))).text
     content.title = declared or next((heading.title for heading in content.headings), "")
-    content.metadata = metadata
+    content.metadata = with_flags(metadata)
     return content
 
 
@@ -145,6 +146,9 @@ class _Renderer:
         """Render a directive or a footnote. Anything else is a comment or a definition."""
         if footnote:
             self._page.block(self.render([f"{footnote}{rest}", *body]))
+        if directive == "meta":
+            fields = filter(None, map(_FIELD.fullmatch, [rest, *body]))
+            self._metadata |= {field[1]: field[2] for field in fields if field[1] == "robots"}
         if not directive or directive in _SILENT_BODY:
             return
         head = body.index("") if "" in body else len(body)
