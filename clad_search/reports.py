@@ -58,6 +58,8 @@ class FeedReport:
     """What became of the lines of each log."""
 
     logs: tuple[LogReport, ...]
+    marked: bool = False
+    """Whether a table became judgements, or traffic again."""
 
     @property
     def used(self) -> int:
@@ -83,7 +85,7 @@ class FeedReport:
                 yield f"  {each.count:,} dropped: {each.reason}"
                 for example in each.examples:
                     yield f"      line {example.line}: {example.text}".rstrip(": ")
-        if not self.used:
+        if not self.used and not self.marked:
             yield "Nothing was added. To count a log again, pass --as-new."
 
 

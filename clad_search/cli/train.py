@@ -153,7 +153,7 @@ def _show_evidence(evidence: TrainingEvidence) -> None:
         share = f"about {percent}% of the" if traffic else "all"
         show(
             f"Set aside {share} {counted(total, 'click')}: they follow the site's layout, such as "
-            "its menus and Next buttons, or no pattern at all."
+            "its menus and Next buttons, or cannot be told from it."
         )
     lists = f"{counted(evidence.lists, 'list')} shown with {counted(evidence.list_clicks, 'click')}"
     if evidence.served_lists:
@@ -170,7 +170,7 @@ def _show_evidence(evidence: TrainingEvidence) -> None:
         show(f"Learned from {', '.join(text for text, count in kinds.items() if count)}.")
     if evidence.verdicts:
         show(f"Lists obey the {counted(evidence.verdicts, 'verdict')} of `feedback` in any case.")
-    for name in evidence.hand_made[:_NAMED_TABLES]:
+    for name in dict.fromkeys(evidence.hand_made[:_NAMED_TABLES]):
         show(
             f"{name} was read as traffic, but looks hand-made. If it lists pages that belong "
             f"together, run `train {shlex.quote(name)} --judged`."

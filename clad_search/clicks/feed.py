@@ -32,7 +32,7 @@ _UNUSED_VIEW = "is a page view that no click leads to or from"
 _ONLY_TRAFFIC = ("access", "views", "wikimedia")
 _MARKED: dict[bool | None, str] = {
     True: "Its pairs now count as judgements.",
-    False: "Its pairs now count as traffic.",
+    False: "Its pairs now count as traffic. If a model has learned from them, `rollback 0`.",
 }
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 100
@@ -66,11 +66,12 @@ def feed_logs(
     The caller holds the index's writer lock.
     """
     _check_options(logs, format, date_order)
-    gone = _gone_tables(index_folder, logs) if judged is not None else {}
+    stored = ClickStore(index_folder).tables() if judged is not None else []
+    gone = _gone_tables(stored, logs) if stored else {}
     base_urls = [base_url] if isinstance(base_url, str) else list(base_url or ())
     has_addresses = bool(base_urls or (isinstance(keys, DocumentKeys) and (keys.site or keys.urls)))
     with writing_clicks(index_folder, as_new=as_new) as writer:
-        read = []
+        read, is_marked = [], bool(gone)
         marked = [
             LogReport(name, PAIRS, 0, writer.mark_named(name, bool(judged)), (), (_MARKED[judged],))
             for name in gone.values()
@@ -90,6 +91,7 @@ def feed_logs(
                 tally = _Tally(log.name, parsed.format, context.notes)
                 added = writer.add(log, parsed._replace(lines=tally.watch(parsed.lines, progress)))
             if judged is not None and writer.mark_added(judged):
+                is_marked = True
                 context.notes.append(_MARKED[judged])
             read.append((tally, added))
         writer.join()
@@ -107,18 +109,25 @@ def feed_logs(
             # Clicks lack their searches when the log of those is unusable, which is then the cause.
             tally, dropped = min(unusable, key=lambda u: _INCOMPLETE in (d.reason for d in u[1]))
             raise tally.nothing_usable(dropped)
-        return FeedReport((*marked, *report.logs))
+        return FeedReport((*marked, *report.logs), is_marked)
 
 
-def _gone_tables(index_folder: Path, logs: Sequence[Log]) -> dict[int, str]:
+def _gone_tables(stored: Sequence[str], logs: Sequence[Log]) -> dict[int, str]:
     """The names of those `logs` that are stored tables and no longer files, by their places."""
-    stored, gone = ClickStore(index_folder).tables(), {}
+    gone = {}
     for number, log in enumerate(logs):
         if isinstance(log, str | PathLike) and log != "-" and not Path(log).exists():
             gone[number] = name = Path(log).name
             if name not in stored:
-                others = f" The stored tables are {', '.join(stored)}." if stored else ""
-                raise CladError(f"There is no file {log}, and no stored table of its name.{others}")
+                raise CladError(
+                    f"There is no file {log}, and no stored table of its name. The stored tables "
+                    f"are {', '.join(stored)}."
+                )
+            if stored.count(name) > 1:
+                raise CladError(
+                    f"{stored.count(name)} stored tables are called {name}. To mark one of them, "
+                    "give its file, or a copy."
+                )
     return gone
 
 

@@ -116,7 +116,7 @@ def log_dataset(
     traffic, left = (int(each.traffic["count"].sum()) for each in (asked, beyond_layout))
     if left < traffic:
         dataset.notes.append(
-            f"{traffic - left:,} of {traffic:,} clicks follow the site's layout or no pattern, and "
+            f"{traffic - left:,} of {traffic:,} clicks cannot be told from the site's layout, and "
             "are not scored. If the pairs are people's judgements, give --judged."
         )
     chosen = asked.judged, asked.traffic, asked.triplets, asked.views[asked.views["clicked"]]

@@ -213,11 +213,19 @@ def _pager_steps(sources: Rows, targets: Rows, clicks: Array, excess: Array, nod
     if weights[is_long].sum() <= PAGER_SHARE * weights.sum():
         return np.zeros(len(sources), bool)
 
-    # One page's favourite is its strongest tie too, but stands out from the ties on either side.
+    # A page's favourite is its strongest tie too, but stands out, and leads no further.
     leaving = np.bincount(sources, clicks)[sources]
-    is_step = (is_in_line & is_long)[tie_of] & (excess > 0)
-    usual = np.quantile((excess / leaving)[is_step], 0.75)
-    is_strong = np.bincount(tie_of, excess > 2 * usual * leaving + 5) > 0
-    is_alone = np.bincount(ends[:, is_strong].ravel(), minlength=nodes)[ends].max(axis=0) == 1
-    steps: Mask = (is_in_line & ~(is_strong & is_alone))[tie_of]
+    usual = np.median((excess / leaving)[(is_in_line & is_long)[tie_of] & (excess > 0)])
+    is_strong = excess > 2 * usual * leaving + 5
+    is_usual = (excess > 0) & (~is_strong | chained(sources, targets, is_strong))
+    steps: Mask = (is_in_line & (np.bincount(tie_of, is_usual) > 0))[tie_of]
     return steps
+
+
+def chained(sources: Rows, targets: Rows, among: Mask) -> Mask:
+    """Mark the steps that are part of a walk over three pages or more, using only those `among`."""
+    nodes = int(max(sources.max(), targets.max())) + 1
+    arriving, leaving = (np.bincount(ends, among, nodes) for ends in (targets, sources))
+    has_return = np.isin(targets * nodes + sources, (sources * nodes + targets)[among])
+    found: Mask = among & (np.maximum(arriving[sources], leaving[targets]) > has_return)
+    return found

@@ -19,7 +19,7 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.learn.metrics import CLEAR, DEPTH
 from clad_search.ranking.ranker import Ranker
 from clad_search.training.data import TrainingData
-from clad_search.training.layout import Layout
+from clad_search.training.layout import Layout, chained
 from clad_search.training.term_scores import rankings
 from clad_search.util.hashing import extend_hash
 from clad_search.util.sorted_arrays import locate
@@ -27,7 +27,7 @@ from clad_search.util.types import NO_ROWS, Array, Mask
 
 SAMPLED_SOURCES, SAMPLED_PAIRS = 2000, 50_000
 RANKS = 100
-SURPRISING = 0.05
+SURPRISING, BEYOND_CHANCE = 0.05, 1e-4
 """A pair surprises if the layout had no more than this chance of giving it so many clicks."""
 LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.5
 
@@ -91,10 +91,14 @@ def _weights(corpus: Corpus, evidence: Evidence, pairs: Array) -> Array:
         (clicks >= FAVOURITE_CLICKS) & (ratios >= FAVOURITE_RATIO) & (shares >= FAVOURITE_SHARE)
     )
     is_doubtful = is_favourite & (related < SURE_SHARE)
-    is_few = np.count_nonzero(is_doubtful) <= FEW_FAVOURITES
+    # Doubtful steps that lead on from each other are a short series of Next buttons.
+    is_strong = (tails < BEYOND_CHANCE) & (clicks >= FAVOURITE_SHARE * leaving)
+    is_series = chained(sources, targets, is_strong & (related < SURE_SHARE))
+    excess = (clicks - layout.expected) * (tails < BEYOND_CHANCE)
     # Where nothing else is believed, they must be most of the excess, and not just its tip.
-    if not (is_few and (related.any() or 2 * clicks @ is_doubtful > clicks @ is_excess)):
-        is_favourite &= ~is_doubtful
+    is_most = related.any() or 2 * excess @ (is_doubtful & ~is_series) > excess.sum()
+    is_believed = is_most and np.count_nonzero(is_doubtful) <= FEW_FAVOURITES
+    is_favourite &= ~(is_doubtful & is_series if is_believed else is_doubtful)
     return np.where(is_favourite, FAVOURITE_WEIGHT * (1 + shares), weights)
 
 

@@ -71,6 +71,19 @@ def test_a_pager_is_set_aside_even_where_its_pages_are_alike(index, tmp_path):
     assert index.train(write_table(tmp_path / "log.csv", rows)).evidence.set_aside == 40 * 299
 
 
+@pytest.mark.parametrize("is_both_ways", [False, True])
+def test_short_series_are_no_favourites(index, tmp_path, is_both_ways):
+    steps = [step for start in (0, 50, 100) for step in pairwise(PAGES[start : start + 4])]
+    steps += [step[::-1] for step in steps] * is_both_ways
+    assert not index.train(write_table(tmp_path / "a.csv", [(*s, 60) for s in steps])).published
+
+
+def test_a_few_favourites_are_believed_among_a_menu(index, log):
+    favourites = list(zip(PAGES[:10], PAGES[100:110], strict=True))
+    assert index.train(log({"menu": 1}, more=favourites * 50)).published
+    assert all(ids_of(index.like(page, 1)) == [target] for page, target in favourites)
+
+
 def test_a_few_related_steps_among_the_layout_improve_the_lists(cli, index, log):
     before = quality(index)
     done = cli("train", log(SOME_RELATED))
@@ -141,7 +154,7 @@ def test_evaluate_gives_no_credit_for_the_layout(cli, index, log):
     assert credited.results["trained"].metrics["ndcg@10"].gain.low > 0.3
     report = cli("evaluate", later, "--json").json
     assert report["sections"] == []
-    assert any("follow the site's layout" in note for note in report["notes"])
+    assert any("the site's layout" in note for note in report["notes"])
 
 
 def test_evaluate_scores_what_the_layout_leaves(index, log):

@@ -122,7 +122,7 @@ class ClickStore:
                     if log not in judged
                     and db.execute(plain, (_MOSTLY_DISTINCT, log)).fetchone()[0]
                 ]
-        return list(dict.fromkeys(name for _, name in logs))
+        return [name for _, name in logs]
 
     def has_traffic(self) -> bool:
         if not self.path.exists():

@@ -28,5 +28,8 @@ class Traffic(Aspect):
         edges, _ = steps.leaving(node, MOST_TARGETS)
         weights = steps.graph.tallies[edges, CLICKS, None]
         rows = steps.rows[steps.graph.targets.values[edges]]
-        # Weights below 1 are chances, of which a small one is still far above a random pair's.
-        return Relation.distinct(rows, self.options["lead"] * np.maximum(weights, np.cbrt(weights)))
+        # A weight below 1 is a chance, and even a small one is far above a random pair's. But
+        # what is left of the layout is mostly on other subjects, so those get half the benefit.
+        nearness = 0.5 + scorer.context_similarity(rows.clip(0)).clip(0, 0.5)[:, None]
+        gains = np.where(weights > 1, weights, np.cbrt(weights) * nearness)
+        return Relation.distinct(rows, self.options["lead"] * gains)
