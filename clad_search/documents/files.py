@@ -15,6 +15,8 @@ from clad_search.errors import UnreadableError
 from clad_search.records import Document
 from clad_search.util.io import decode
 
+_PASSED = {"cascade", "draft", "headless"}
+
 
 def read_file(path: str | Path, id: str) -> list[Document]:
     """Return the file's document, or one for each message of a mailbox.
@@ -47,7 +49,13 @@ def read_file(path: str | Path, id: str) -> list[Document]:
 
 
 def _says_more_than_its_name(document: Document, path: Path, kind: Format) -> bool:
-    if document.text or document.metadata.get("description") or "redirect_to" in document.metadata:
+    # A section's page may be there only to pass marks on to the section's other pages.
+    is_marker = path.name.startswith(("_index.", "index.")) and document.metadata.keys() & _PASSED
+    if (
+        document.text
+        or is_marker
+        or any(map(document.metadata.get, ("description", "redirect_to")))
+    ):
         return True
     return kind.title_suffices and document.title != _name(path)
 

@@ -41,7 +41,7 @@ MARKED = {
     "plans/deep/child.md": page("draft: false"),
     "parts/index.md": page("headless: true"),
     "parts/piece.md": page(),
-    "passing/_index.md": page("cascade:\n  private: true"),
+    "passing/_index.md": "---\ncascade:\n  private: true\n---\n",
     "passing/child.md": page(),
     "aimed/old/child.md": page(),
 }
@@ -70,7 +70,8 @@ PUBLISHED = {
 def test_marks_count_in_any_folder(cli, tmp_path):
     shown, index = found(tmp_path, MARKED | UNLISTED | PUBLISHED)
     assert shown == set(PUBLISHED)
-    assert set(ids(index.search("tea", 99, duplicates=True, drafts=True))) == {*PUBLISHED, *MARKED}
+    with_drafts = set(ids(index.search("tea", 99, duplicates=True, drafts=True)))
+    assert with_drafts == {*PUBLISHED, *MARKED} - {"passing/_index.md"}
     hidden = index.build_report.hidden
     assert (sum(hidden.values()), hidden["expired"], hidden["not yet due"]) == (len(MARKED), 1, 1)
     assert f"Hid {len(MARKED)} pages (" in cli("index").err
