@@ -5,6 +5,8 @@ from numbers import Integral, Real
 from pathlib import PurePath
 from typing import Any, TypeVar, cast
 
+from clad_search.errors import UsageError
+
 T = TypeVar("T")
 
 Id = str | int
@@ -12,6 +14,7 @@ Id = str | int
 Ids = Id | Iterable[Id]
 Strings = str | Iterable[str]
 
+_LONGEST_QUERY = 100_000
 _LIST_OPTIONS = {
     "base_url",
     "exclude",
@@ -53,10 +56,15 @@ def as_strings(given: Ids | None) -> list[str]:
 
 
 def check_texts(**texts: object) -> None:
-    """Refuse what is neither a string nor None, such as the NaN of a table's empty cell."""
+    """Refuse what is neither a string nor None, such as an empty cell's NaN, and endless `words`."""
     for name, text in texts.items():
         if not isinstance(text, str | None):
             raise TypeError(f"`{name}` must be a string, not {type(text).__name__} ({text!r:.40}).")
+        if name == "words" and text and len(text) > _LONGEST_QUERY:
+            raise UsageError(
+                f"The query has {len(text):,} characters, and the limit is {_LONGEST_QUERY:,}. "
+                "To find what is like a long text, give it as --file (in Python, text=)."
+            )
 
 
 def check_k(k: object) -> None:

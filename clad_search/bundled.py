@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 
-from clad_search.arguments import Strings, options_of
+from clad_search.arguments import Strings, check_texts, options_of
 from clad_search.bundle.registry import Registry
 from clad_search.bundle.searcher import OpenBundle
 from clad_search.clicks.interleaving import Comparison as InterleavingComparison
@@ -54,6 +54,7 @@ class Bundle:
 
     def search(self, words: str, k: int = 10) -> list[Hit]:
         """Return the `k` best documents that match `words`."""
+        check_texts(words=words)
         check_options(k, {})
         return self._bundle.searcher_for(k, {}, self._model, words=words).hits([], words, k, {})
 

@@ -11,7 +11,10 @@ FOLDER = "folder"
 """Every document with a `/` in its id has this key, unless its metadata gives it a value."""
 
 _KEY_BITS = 43
-"""A tag's top 20 bits name its key, so that the tags of one key sort together."""
+"""A tag's top 20 bits come from its key, so that the tags of one key sort together.
+
+Two keys may share those bits. Only a whole tag, or the stored metadata, tells them apart.
+"""
 
 
 def metadata_of(id: str, metadata: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -55,6 +58,10 @@ def key_range(key: str) -> tuple[int, int]:
     """Return the lowest and highest tag that `key` can have."""
     lowest = stable_hash(_casefolded(key)) >> _KEY_BITS << _KEY_BITS
     return lowest, lowest + (1 << _KEY_BITS) - 1
+
+
+def is_same_key(one: str, other: str) -> bool:
+    return one == other or _casefolded(one) == _casefolded(other)
 
 
 def tag(key: str, value: str) -> int:

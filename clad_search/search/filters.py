@@ -7,7 +7,6 @@ from functools import cache, cached_property, lru_cache, partial
 import numpy as np
 
 from clad_search.arguments import as_strings
-from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id, known_row
 from clad_search.corpus.matching import Matcher
@@ -15,7 +14,7 @@ from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.ranker import Mix
 from clad_search.search import unlisted
 from clad_search.search.conditions import Condition, conditions
-from clad_search.search.metadata import Column, key_names, tagged
+from clad_search.search.metadata import Column, key_names, tagged, values_at
 from clad_search.search.options import SearchOptions
 from clad_search.search.rules import Rules
 from clad_search.util.types import NO_ROWS, Mask, Rows
@@ -77,7 +76,7 @@ class Filters:
         """Say which keys no document has, and what a comparison left out or had to guess."""
         where, found = conditions(options.get("where")), []
         for key in dict.fromkeys([*(each.key for each in where), *as_strings(options.get("same"))]):
-            if not len(self._column(key).rows):
+            if not self._column(key).exists:
                 found.append(self._unknown(key))
         for each in where:
             found += self._column(each.key).doubts(each, self.quotable(options))
@@ -102,15 +101,12 @@ class Filters:
 
     def _sharing(self, key: str, sources: Sequence[QueryVector]) -> Mask:
         """Mark the rows that share a value with a source, or that lack the key as it does."""
-        lowest, highest = tags.key_range(key)
         mask = np.zeros(self._corpus.rows, bool)
         for segment, row in (
             s.document for s in sources if s.document and s.fingerprint is not None
         ):
-            own = segment.tags[row]
-            own = own[(own >= lowest) & (own <= highest)]
-            if len(own):
-                mask |= tagged(self._corpus, own.tolist())
+            if own := values_at(segment, row, key):
+                mask |= tagged(self._corpus, own)
             else:
                 mask |= np.bincount(self._column(key).rows, minlength=len(mask)) == 0
         return mask

@@ -16,10 +16,14 @@ from clad_search.search import values
 from clad_search.search.conditions import ORDERINGS, Condition
 from clad_search.util.types import NO_ROWS, Array, Mask, Rows
 
-_VERSION_KEY = re.compile(r"version|(?:release|since)$", re.IGNORECASE)
 _ONLY_A_VERSION = re.compile(r"v\d.*|\d+\.\d\d?\.(?:\d\d?|x)|\d+\.x", re.IGNORECASE)
+_DOTTED_DATE = re.compile(r"[0-3]\d\.[01]\d\.\d\d")
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+# No value can show whether 3.11 is a version, or 1556668800 a time. Only then does the name count.
+_VERSION_KEY = re.compile(r"(?:.* )?versions?|release|since")
 _TIME_KEY = re.compile(
-    r"date|time|created|modified|published|updated|_at$|^ts$|^day$", re.IGNORECASE
+    r"(?:.* )?(?:date|datetime|timestamp|at)|date .*|time|ts|day"
+    r"|(?:last )?(?:created|modified|published|updated)(?: on| time| utc)?"
 )
 _A_DATE = re.compile(rb"\d{4}[-/]\d\d[-/]\d\d")
 _YEAR = re.compile(r"\d{4}")
@@ -33,8 +37,17 @@ def pairs_at(segment: Segment, row: int) -> Iterator[tuple[str, str]]:
     return tags.pairs(tags.metadata_of(segment.ids.text(row), metadata))
 
 
+def values_at(segment: Segment, row: int, key: str) -> dict[int, str]:
+    """Return a document's values for `key`, by their tags."""
+    pairs = pairs_at(segment, row)
+    return {tags.tag(key, value): value for own, value in pairs if tags.is_same_key(own, key)}
+
+
 def with_key(corpus: Corpus, key: str) -> tuple[Rows, Array]:
-    """Return the live rows that have `key`, once for each of their values, and its tag."""
+    """Return the live rows that may have `key`, once for each of their values, and its tag.
+
+    Another key may have the same short hash, and `values_at` tells which a tag belongs to.
+    """
     lowest, highest = tags.key_range(key)
     rows, found = [NO_ROWS], [NO_ROWS]
     for start, reader in corpus:
@@ -76,16 +89,36 @@ class _Comparison(NamedTuple):
     high: float
 
 
+class _Values(NamedTuple):
+    """Each row comes once for each of its values, which `numbers` finds in `texts`."""
+
+    rows: Rows
+    numbers: Array
+    texts: list[str]
+
+
 class Column:
     """The values of one key. Each distinct one is read once, and only when it is compared."""
 
     def __init__(self, corpus: Corpus, key: str) -> None:
         self._corpus, self._key = corpus, key
-        self.rows, self._tags = with_key(corpus, key)
+        self._name = _WORD_BREAK.sub(" ", key).strip().lower()
+        self._tagged_rows, self._tags = with_key(corpus, key)
         self._seconds: dict[bool, Array] = {}
-        self._from_ids: dict[int, str] = {}
-        if key.lower() == "date":
-            self._add_dates_of_ids()
+
+    @property
+    def rows(self) -> Rows:
+        return self._values.rows
+
+    @property
+    def texts(self) -> list[str]:
+        return self._values.texts
+
+    @cached_property
+    def exists(self) -> bool:
+        """Tell whether any document has the key. The first that may have it nearly always does."""
+        first = map(self._corpus.at, self._tagged_rows[:1].tolist())
+        return any(values_at(r.segment, row, self._key) for r, row in first) or bool(self.texts)
 
     def matching(self, condition: Condition) -> Mask:
         """Mark the rows that meet the condition. A row without the key meets only `!=`."""
@@ -95,14 +128,14 @@ class Column:
             if operator in ORDERINGS:
                 comparisons = self._ordered_by(bound)
             else:
-                spelt_so = self.rows[self._tags == tags.tag(self._key, bound)]
+                spelt_so = self._tagged_rows[self._tags == tags.tag(self._key, bound)]
                 mask[spelt_so] = True
                 comparisons = self._equal_to(bound.strip(), is_spelt_so=len(spelt_so) > 0)
             for amounts, low, high in comparisons:
                 passes = {"<": amounts < low, "<=": amounts <= high}
                 passes |= {">": amounts > high, ">=": amounts >= low}
                 chosen = passes.get(operator, passes["<="] & passes[">="])
-                mask[self.rows[chosen[self._distinct[2]]]] = True
+                mask[self.rows[chosen[self._values.numbers]]] = True
         return ~mask if operator == "!=" else mask
 
     def doubts(self, condition: Condition, quotable: Mask) -> Iterator[str]:
@@ -115,7 +148,7 @@ class Column:
             return
         comparisons = self._ordered_by(condition.values[0])
         unread = np.flatnonzero(np.isnan([each.amounts for each in comparisons]).all(axis=0))
-        unread = np.intersect1d(unread, self._distinct[2][quotable[self.rows]])
+        unread = np.intersect1d(unread, self._values.numbers[quotable[self.rows]])
         if len(unread):
             yield (
                 f"Values of {self._key!r} that cannot be compared with {condition.values[0]} are "
@@ -128,31 +161,24 @@ class Column:
             )
 
     @cached_property
-    def texts(self) -> list[str]:
-        """These are the distinct values, in the order of their tags."""
-        wanted, firsts, _ = self._distinct
-        spelt = dict(self._from_ids)
-        for reader, row in map(self._corpus.at, np.unique(self.rows[firsts]).tolist()):
-            pairs = pairs_at(reader.segment, row)
-            spelt |= {tags.tag(*pair): pair[1] for pair in pairs if self._is_own(pair[0])}
-        return [spelt.get(tag, "").strip() for tag in wanted.tolist()]
-
-    def _add_dates_of_ids(self) -> None:
-        """Give a post that has no date of its own the one in its path."""
-        rows = np.setdiff1d(self._corpus.rows_matching(_A_DATE, "ids"), self.rows).tolist()
-        found = ((row, values.DATED_PATH.search(self._corpus.id_at(row))) for row in rows)
-        dates = {row: date[0] for row, date in found if date}
-        own = [tags.tag("date", date) for date in dates.values()]
-        self._from_ids = dict(zip(own, dates.values(), strict=True))
-        self.rows = np.append(self.rows, np.fromiter(dates, np.int64))
-        self._tags = np.append(self._tags, np.array(own, np.int64))
-
-    def _is_own(self, key: str) -> bool:
-        return key == self._key or tags.key_range(key) == tags.key_range(self._key)
-
-    @cached_property
-    def _distinct(self) -> tuple[Array, Array, Array]:
-        return np.unique(self._tags, return_index=True, return_inverse=True)
+    def _values(self) -> _Values:
+        rows, spelt = self._tagged_rows, dict[int, str]()
+        firsts = np.unique(self._tags, return_index=True)[1]
+        for reader, row in map(self._corpus.at, np.unique(rows[firsts]).tolist()):
+            spelt |= values_at(reader.segment, row, self._key)
+        is_own = np.isin(self._tags, np.fromiter(spelt, np.int64))
+        rows, own = rows[is_own], self._tags[is_own]
+        if self._key.lower() == "date":
+            # A post that has no date of its own takes the one in its path.
+            undated = np.setdiff1d(self._corpus.rows_matching(_A_DATE, "ids"), rows).tolist()
+            found = ((row, values.DATED_PATH.search(self._corpus.id_at(row))) for row in undated)
+            dates = {row: date[0] for row, date in found if date}
+            added = [tags.tag("date", date) for date in dates.values()]
+            spelt |= zip(added, dates.values(), strict=True)
+            rows = np.append(rows, np.fromiter(dates, np.int64))
+            own = np.append(own, np.array(added, np.int64))
+        distinct, numbers = np.unique(own, return_inverse=True)
+        return _Values(rows, numbers, [spelt[tag].strip() for tag in distinct.tolist()])
 
     def _equal_to(self, bound: str, *, is_spelt_so: bool) -> list[_Comparison]:
         # Chapter 1.10 is not chapter 1.1, so such a value is a number only if nothing spells it.
@@ -191,7 +217,7 @@ class Column:
             found.append(_Comparison(self._dates(is_zoned), low, high))
         if not isnan(number):
             amounts = self._numbers
-            if found and _YEAR.fullmatch(bound) and _TIME_KEY.search(self._key):
+            if found and _YEAR.fullmatch(bound) and self._has_only_dates:
                 # As a date, 20190501 and 1556668800 are before 2020.
                 amounts = np.where(np.isnan(found[0].amounts), amounts, np.nan)
             elif found:
@@ -201,13 +227,22 @@ class Column:
         return found
 
     def _has_versions(self, bound: str) -> bool:
-        """Tell whether 3.10 comes after 3.9 here, by the key's name or by a value such as 3.9.1."""
-        if _YEAR.fullmatch(bound) and _TIME_KEY.search(self._key):
+        """Tell whether 3.10 comes after 3.9 here, as a value such as 3.9.1 shows."""
+        signs = list(filter(_ONLY_A_VERSION.fullmatch, (bound, *self.texts)))
+        if not (signs or _VERSION_KEY.fullmatch(self._name)):
             return False
-        is_hinted = _VERSION_KEY.search(self._key) or any(
-            map(_ONLY_A_VERSION.fullmatch, (bound, *self.texts))
-        )
-        return bool(is_hinted and 2 * np.isnan(self._versions).sum() <= len(self._versions))
+        may_be_dates = _YEAR.fullmatch(bound) or (signs and all(map(_DOTTED_DATE.fullmatch, signs)))
+        if may_be_dates and self._has_only_dates:
+            return False
+        return bool(2 * np.isnan(self._versions).sum() <= len(self._versions))
+
+    @cached_property
+    def _has_only_dates(self) -> bool:
+        """Tell whether every amount is a date. A 0 may stand for one that is missing."""
+        is_date, is_number = ~np.isnan(self._dates(False)), ~np.isnan(self._numbers)
+        if (is_number & ~is_date & (self._numbers != 0)).any():
+            return False
+        return bool((is_date & ~is_number).any() or _TIME_KEY.fullmatch(self._name))
 
     @cached_property
     def _versions(self) -> Array:

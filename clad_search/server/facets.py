@@ -2,13 +2,15 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
-from clad_search.util.types import NO_ROWS, Array, Mask, Rows
+from clad_search.search.metadata import values_at, with_key
+from clad_search.util.types import Mask
 
 TAG_KEYS = ("tags", "tag", "categories", "category", "keywords", "taxonomies.tags")
 _MOST_VALUES = 12
@@ -22,14 +24,14 @@ class Facets:
 
     def common_tags(self, matching: Mask) -> list[dict[str, Any]]:
         """Return the commonest tags among the matching rows."""
-        found = [
-            (count, key, tag, row)
-            for key in TAG_KEYS
-            for tag, row, count in self._counted(key, matching)[:_MOST_VALUES]
-        ]
+        found = []
+        for key in TAG_KEYS:
+            counted = self._counted(key, matching)
+            spelt = ((count, key, self._spelling(key, tag, row)) for tag, row, count in counted)
+            found += list(islice((each for each in spelt if each[2]), _MOST_VALUES))
         return [
-            {"key": key, "value": self._spelling(tag, row), "count": count}
-            for count, key, tag, row in sorted(found, key=lambda each: -each[0])[:_MOST_VALUES]
+            {"key": key, "value": value, "count": count}
+            for count, key, value in sorted(found, key=lambda each: -each[0])[:_MOST_VALUES]
         ]
 
     def folders(self, matching: Mask, within: str = "") -> list[dict[str, Any]]:
@@ -40,6 +42,7 @@ class Facets:
         paths = [
             (self._folders[tag].split("/"), count)
             for tag, _, count in self._counted(tags.FOLDER, matching)
+            if tag in self._folders
         ]
         total = np.count_nonzero(matching)
         depth = len(within.split("/")) if within else 0
@@ -61,29 +64,18 @@ class Facets:
     @cached_property
     def _folders(self) -> dict[int, str]:
         counted = self._counted(tags.FOLDER, self._corpus.live)
-        return {tag: self._spelling(tag, row) for tag, row, _ in counted}
+        spelt = ((tag, self._spelling(tags.FOLDER, tag, row)) for tag, row, _ in counted)
+        return {tag: folder for tag, folder in spelt if folder}
 
     def _counted(self, key: str, matching: Mask) -> list[tuple[int, int, int]]:
         """Return each of the key's tags with a row that has it and a count, the commonest first."""
-        lowest, highest = tags.key_range(key)
-        values: list[Array] = [NO_ROWS]
-        rows: list[Rows] = [NO_ROWS]
-        for start, reader in self._corpus:
-            lookup = reader.vectors.by_tag
-            span = slice(
-                lookup.values.searchsorted(lowest), lookup.values.searchsorted(highest, "right")
-            )
-            kept = matching[start + lookup.rows[span]]
-            values.append(lookup.values[span][kept])
-            rows.append(start + lookup.rows[span][kept])
-        found, firsts, counts = np.unique(
-            np.concatenate(values), return_index=True, return_counts=True
-        )
-        columns = found.tolist(), np.concatenate(rows)[firsts].tolist(), counts.tolist()
+        rows, values = with_key(self._corpus, key)
+        kept = matching[rows]
+        found, firsts, counts = np.unique(values[kept], return_index=True, return_counts=True)
+        columns = found.tolist(), rows[kept][firsts].tolist(), counts.tolist()
         return sorted(zip(*columns, strict=True), key=lambda each: -each[2])
 
-    def _spelling(self, tag: int, row: int) -> str:
+    def _spelling(self, key: str, tag: int, row: int) -> str | None:
+        """Return the value, or None if the tag is that of another key with the same short hash."""
         reader, local = self._corpus.at(row)
-        own = reader.segment.detail(local).get("metadata", {})
-        pairs = tags.pairs(tags.metadata_of(self._corpus.id_at(row), own))
-        return next((value for name, value in pairs if tags.tag(name, value) == tag), "")
+        return values_at(reader.segment, local, key).get(tag)

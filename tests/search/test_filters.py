@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 
 from clad_search import Document, Index, UsageError
+from clad_search.corpus.tags import key_range
 from clad_search.plugin import Bundle
 from clad_search.util.hashing import stable_hash
 from tests.indexes import ENGINES, ids
@@ -23,6 +24,14 @@ SPELLINGS = {
     "release": (["2.0.0.rc1", "2.0", "2.1-beta.2"], "2.0.0"),
     "release_price": ([9.25, 9.5, 10], "9.5"),
     "updated": (["31.12.19", "01.05.20", "01.01.21"], "2020"),
+    "inversion": ([0.15, 0.5, 0.75], "0.5"),
+    "years_since": ([1.25, 1.3, 1.75], "1.3"),
+    "version_share": ([0.25, 0.3, 0.35], "0.3"),
+    "minVersion": ([3.9, "3.10", 3.11], "3.10"),
+    "lifetime_views": ([1999, 2020, 1_500_000_000], "2020"),
+    "modified": ([12, 2020, 1_500_000_000], "2020"),
+    "seen": ([1556668800, "2020-05-01", 1619827200], "2020"),
+    "sold": (["31.12.19", "01.05.20", "02.01.21"], "01.05.20"),
     "needs": (["1.9.3", "1.10.0", "2"], "1.10"),
     "iso": (["2024-04-30T23:59:59", "2024-05-01 23:30 -0800", date(2024, 5, 2)], "2024-05-01"),
     "words": (["3 March 1921", "May 1st, 2024", "Thu, 02 May 2024 10:00:00 GMT"], "2024-05-01"),
@@ -139,6 +148,20 @@ def test_same_keeps_what_shares_a_value_or_lacks_it_too(index, tmp_path):
         index.search("tea", same="lang")
 
 
+def test_two_keys_with_one_short_hash_stay_apart(tmp_path):
+    twin = "bin1140262"
+    assert key_range(twin) == key_range("size")
+    metadata = [{"size": 1, twin: 9}, {"size": 5}, {twin: 9}, {twin: "tall"}, {}]
+    index = Index.build([tea(*each) for each in enumerate(metadata)], tmp_path, engine="vectors")
+    with warnings.catch_warnings(action="error"):
+        assert (found(index, "size>2"), found(index, "size=9")) == ("1", "")
+        assert ids(index.like(0, same="size")) == []
+        assert sorted(ids(index.like(2, same="size"))) == ["3", "4"]
+    index.remove([0, 1])
+    with pytest.warns(UserWarning, match="No document has the metadata key 'size'"):
+        assert found(index, "size>2") == ""
+
+
 def page(front_matter, text="Green tea"):
     return f"---\n{front_matter}\n---\n{text} {front_matter}"
 
@@ -200,3 +223,9 @@ def test_a_bundle_leaves_drafts_out_too(tmp_path, monkeypatch):
     ]
     monkeypatch.setattr("clad_search.bundle.searcher.load_engine", lambda *_: cluster)
     assert ids(Bundle(tmp_path).like(source, 2)) == facts["lists"][source][1:]
+
+
+def test_a_query_past_the_limit_is_refused(index):
+    assert index.search("tea".ljust(100_000))
+    with pytest.raises(UsageError, match="the limit is 100,000"):
+        index.search("tea".ljust(100_001))

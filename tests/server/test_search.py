@@ -2,6 +2,7 @@
 
 from clad_search import Document, Index
 from clad_search.clicks.events import stored_events
+from clad_search.corpus.tags import key_range
 from clad_search.server import schemas
 from tests.server.manual import SITE
 from tests.server.support import ids, similar
@@ -81,3 +82,16 @@ def test_a_mistyped_page_is_given_the_nearest_address(guide, serve):
     answer = serve(guide).get("/api/similar", params={"page": f"{SITE}washing/stians/"})
     assert answer.status_code == 404
     assert f"Did you mean '{SITE}washing/stains/'?" in answer.json()["error"]
+
+
+def test_facets_leave_out_other_keys_with_the_same_short_hash(tmp_path, serve):
+    twins = {"bin1604742": "odd", "bin629908": "elsewhere"}
+    assert list(map(key_range, twins)) == [key_range("tags"), key_range("folder")]
+    documents = [
+        Document(f"{name}/1", f"tea {name}", metadata={"tags": "hot", **twins}) for name in "ab"
+    ]
+    client = serve(Index.build(documents, tmp_path / "index", engine="vectors"))
+    assert client.get("/api/search?q=tea&facets=true").json()["facets"] == {
+        "folders": [{"value": "a", "count": 1}, {"value": "b", "count": 1}],
+        "tags": [{"key": "tags", "value": "hot", "count": 2}],
+    }
