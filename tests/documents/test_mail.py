@@ -1,3 +1,5 @@
+import base64
+import quopri
 from email.message import EmailMessage
 
 import pytest
@@ -29,6 +31,20 @@ def test_a_message_is_read_once_and_without_attachments(read):
         {"from": "Zoë <zoe@example.com>", "date": "2024-01-01T10:00:00+01:00"},
         ("https://example.com/",),
     )
+
+
+@pytest.mark.parametrize(
+    ("encoding", "encode"),
+    [("8bit", bytes), ("BASE64", base64.encodebytes), ("quoted-printable", quopri.encodestring)],
+)
+def test_an_attached_message_is_read_however_it_is_encoded(read, encoding, encode):
+    inner = f"Subject: {'Tides ' * 20}\nContent-Type: text/html; charset=utf-8\n\n<p>Marée basse"
+    outer = (
+        "Content-Type: multipart/mixed; boundary=x\n\n--x\n\nSee below.\n--x\n"
+        f"Content-Type: message/rfc822\nContent-Transfer-Encoding: {encoding}\n\n"
+    )
+    data = outer.encode() + encode(inner.encode()) + b"\n--x--\n"
+    assert read("a.eml", data).text == "See below.\n\nMarée basse"
 
 
 def test_malformed_headers_do_not_lose_the_message(read):

@@ -29,6 +29,9 @@ def words(document):
         (rb"{\shp{\*\shpinst{\sp{\sn x}{\sv 1}}{\shptxt box}}{\shprslt old}}", "box"),
         (rb"{\upr{?}{\*\ud{\u1103?}}}", "я"),
         (rb"high\cell low\cell\row {\listtext 1.}\{x\}", "high low {x}"),
+        (rb"{\b\*\cs3\i mid} {\*\cs3 first} {\ul\*\novel word}", "mid first word"),
+        (b"{\r\n\\*\\novel hidden}{\\stylesheet{\\*\\cs3 Strong;}}shown", "shown"),
+        (rb"{\field{\*\fldinst PAGE}{\*\fldrslt seven}}", "seven"),
         (rb"early} late", "early late"),
     ],
 )

@@ -27,6 +27,15 @@ _ENCODED_WORDS = re.compile(
 )
 _SMIME = ("application/pkcs7-mime", "application/x-pkcs7-mime")
 _TEXT_TYPES = ("text/plain", "text/html", "text/markdown", "text/enriched")
+_ENCODED_MESSAGE = "application/x-encoded-message"
+
+
+class _Part(Message):
+    def get_content_type(self) -> str:
+        """Keep the parser out of an encoded message, which it would split before decoding it."""
+        kind, encoding = super().get_content_type(), self.get("content-transfer-encoding", "")
+        is_encoded = str(encoding).lower() in ("base64", "quoted-printable")
+        return _ENCODED_MESSAGE if is_encoded and kind.startswith("message/") else kind
 
 
 def read_eml(path: Path) -> Content:
@@ -55,7 +64,7 @@ def mhtml_content(data: bytes) -> Content:
 def _message(data: bytes) -> Message:
     if wide_encoding(data):
         data = decode(data).encode()
-    message = message_from_bytes(data.lstrip(b"\xef\xbb\xbf\r\n"))
+    message = message_from_bytes(data.lstrip(b"\xef\xbb\xbf\r\n"), _Part)
     if not message.keys():
         raise UnreadableError("not an email or a saved page: it has no headers")
     return message
@@ -65,7 +74,7 @@ def read_mbox(path: Path) -> list[Content]:
     contents = []
     seen: Counter[str] = Counter()
     for data in _split_mailbox(path):
-        message = message_from_bytes(_ESCAPED_FROM.sub(rb"\1", data))
+        message = message_from_bytes(_ESCAPED_FROM.sub(rb"\1", data), _Part)
         content = _content(message)
         name = _stable_name(message, content.text)
         seen[name] += 1
@@ -126,6 +135,8 @@ def _bodies(part: Message) -> Iterator[Content]:
             found = [bodies for bodies in found if any(b.text.strip() for b in bodies)][-1:]
         for bodies in found:
             yield from bodies
+    elif kind == _ENCODED_MESSAGE:
+        yield from _bodies(message_from_bytes(_payload(part), _Part))
     elif kind in _SMIME:
         if (signed := _signed_message(part)) is not None:
             yield from _bodies(signed)
@@ -154,7 +165,7 @@ def _signed_message(part: Message) -> Message | None:
         inner = ContentInfo.load(_payload(part))["content"]["encap_content_info"]["content"].native
     except (ValueError, TypeError, KeyError):
         return None
-    return message_from_bytes(inner) if isinstance(inner, bytes) else None
+    return message_from_bytes(inner, _Part) if isinstance(inner, bytes) else None
 
 
 def _unflowed(text: str, delete_space: bool) -> str:

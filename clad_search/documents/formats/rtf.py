@@ -14,7 +14,9 @@ from clad_search.documents.content import Content, as_text, field_links, first_m
 
 _TOKEN = re.compile(
     rb"\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,10})? ?|\\'(?P<hex>[0-9a-fA-F]{2})"
-    rb"|\\(?P<symbol>.)|(?P<brace>[{}])|(?P<text>[^\\{}\r\n]+)",
+    rb"|\\(?P<symbol>.)|(?P<text>[^\\{}\r\n]+)"
+    # A star hides only a group that it opens, and not if a style or a field's result follows it.
+    rb"|(?P<brace>\{(?P<star>\s*\\\*(?!\s*\\(?:[cdt]?s|fldrslt)(?![a-zA-Z])))?|\})",
     re.DOTALL,
 )
 _CHARACTERS = {
@@ -133,13 +135,15 @@ class _Reader:
         position = 0
         while token := _TOKEN.search(self._data, position):
             position = token.end()
-            word, number, hex, symbol, brace, text = token.groups()
+            word, number, hex, symbol, text, brace, star = token.groups()
             if word == b"bin":
                 position += max(int(number or 0), 0)
             elif word:
                 self._control(word.decode(), int(number) if number else None)
             elif brace:
-                self._brace(opens=brace == b"{")
+                self._brace(opens=brace != b"}")
+                if star:
+                    self._group.destination = ""
             elif hex:
                 self._add_bytes(bytes([int(hex, 16)]))
             elif text and self._is_utf8 and not text.isascii():
@@ -187,7 +191,7 @@ class _Reader:
             group.destination = _DESTINATIONS[word]
             if group.destination != "body":
                 self._add("\n")
-        elif word == "*" or _SKIPPED.fullmatch(word):
+        elif _SKIPPED.fullmatch(word):
             group.destination = ""
 
     def _add_bytes(self, data: bytes) -> None:
