@@ -1,5 +1,6 @@
 """Files that are written for the user."""
 
+import codecs
 import gzip
 import os
 import shutil
@@ -7,16 +8,22 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from clad_search.errors import CladError
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[IO[str]]:
-    """`-` is stdout and `.gz` compresses. An existing file is replaced only by a whole new one."""
+    """Write UTF-8. `-` is stdout and `.gz` compresses. A file is replaced only by a whole one."""
     if str(path) == "-":
-        yield sys.stdout
+        # A notebook's standard output takes text, and has no bytes beneath it.
+        if not hasattr(sys.stdout, "buffer"):
+            yield sys.stdout
+            return
+        sys.stdout.flush()
+        yield cast(IO[str], codecs.getwriter("utf-8")(sys.stdout.buffer, "backslashreplace"))
+        sys.stdout.flush()
         return
     if path.is_dir():
         raise CladError(f"{path} is a folder. Name a file to write.")

@@ -1,6 +1,7 @@
 """The files that `export` writes, as generators and spreadsheets read them."""
 
 import csv
+import io
 import json
 
 import pytest
@@ -66,3 +67,13 @@ def test_an_unknown_format_writes_nothing(index, tmp_path):
     with pytest.raises(UsageError, match="jsonl, json, csv"):
         index.export().write(tmp_path / "out", "xml")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("format", ["json", "csv"])
+def test_standard_output_gets_the_files_bytes_on_any_console(index, tmp_path, monkeypatch, format):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252", newline="\r\n")
+    monkeypatch.setattr("sys.stdout", console)
+    index.export().write("-", format)
+    index.export().write(tmp_path / "file", format)
+    written = (tmp_path / "file").read_bytes().removeprefix("\ufeff".encode())
+    assert console.buffer.getvalue() == written
