@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from clad_search.documents.jsonl import LONGEST_LINE, check_length
 from clad_search.errors import CladError
 from clad_search.records import Document
 from clad_search.util import io as text_io
@@ -28,7 +29,8 @@ class Request(NamedTuple):
 def read_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number, as soon as it has arrived."""
     try:
-        for number, line in enumerate(text_io.read_lines(stream), 1):
+        for number, line in enumerate(text_io.read_lines(stream, limit=LONGEST_LINE + 1), 1):
+            check_length(line, "The requests", number)
             if line := line.strip(" \t\n\ufeff\x1a"):
                 yield number, line
     except text_io.DECOMPRESSION_ERRORS:

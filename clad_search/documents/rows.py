@@ -27,6 +27,7 @@ _TEXTS = (
 _ID_ENDING = re.compile(r"(?i:(?:^|[ _-])(?:id|key|number|no\.?)|#)$|[a-z]I[dD]$")
 SAMPLED_ROWS = 100
 _COLUMNS_SHOWN = 12
+_MOST_COLUMNS = 50_000
 
 Row = tuple[int, Mapping[str, Any]]
 """A row's number, for messages, and its cells by column."""
@@ -86,9 +87,18 @@ def choose_fields(given: Fields, columns: Sequence[str], name: str, key: str = "
     return Fields(id, texts, title)
 
 
+def check_width(columns: int, place: str, number: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise CladError(
+            f"{place} {number}: there are {columns:,} columns, and the limit is {_MOST_COLUMNS:,}. "
+            "Keep only those that you need, and check that each row is on a line of its own."
+        )
+
+
 def table_documents(rows: Iterable[Row], fields: Fields, place: str) -> Iterator[Document]:
     """Make a document of each row that is not blank. `place` precedes a row's number."""
     for number, row in rows:
+        check_width(len(row), place, number)
         cells = {name: cell for name, value in row.items() if (cell := _cell(value)) is not None}
         if not cells:
             continue

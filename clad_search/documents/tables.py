@@ -3,7 +3,7 @@
 import csv
 import re
 import sqlite3
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
@@ -15,6 +15,7 @@ from clad_search.documents.rows import (
     Fields,
     Row,
     UnclearColumnError,
+    check_width,
     choose_fields,
     table_documents,
 )
@@ -30,6 +31,8 @@ _SQLITE_MARK = b"SQLite format 3\0"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
 _ROWS_ABOVE_HEADER = 10
 _LONGEST_CELL = 100_000_000
+_MOST_CELLS = 100_000_000
+"""This is calamine's own limit for a sheet."""
 
 Cells = tuple[int, Sequence[Any]]
 
@@ -94,7 +97,8 @@ def _under_header(
     """Find the header, which may be below a caption, and return the rows after it."""
     rest = (row for row in rows if any(str(cell).strip() for cell in row[1]))
     refusals = []
-    for _, cells in islice(rest, _ROWS_ABOVE_HEADER):
+    for number, cells in islice(rest, _ROWS_ABOVE_HEADER):
+        check_width(len(cells), place, number)
         header = [" ".join(str(cell).strip("\ufeff").split()) for cell in cells]
         columns = list(dict.fromkeys(filter(None, header)))
         try:
@@ -109,7 +113,7 @@ def _under_header(
 
 
 def _named(rows: Iterable[Cells], header: Sequence[str], place: str) -> Iterator[Row]:
-    repeated = {name for name in header if header.count(name) > 1}
+    repeated = [name for name, count in Counter(header).items() if count > 1]
     for number, cells in rows:
         if any(str(cell).strip() for cell in cells[len(header) :]):
             raise CladError(
@@ -123,9 +127,12 @@ def _named(rows: Iterable[Cells], header: Sequence[str], place: str) -> Iterator
             )
         if [str(cell).strip("\ufeff ") for cell in cells] == header:
             continue  # Two exports were joined.
+        lists: dict[str, list[Any]] = {name: [] for name in repeated}
         row: dict[str, Any] = dict.fromkeys(header)
         for name, cell in zip(header, cells, strict=False):
-            row[name] = [*(row[name] or ()), cell] if name in repeated else cell
+            if name in lists:
+                lists[name].append(cell)
+            row[name] = lists.get(name, cell)
         row.pop("", None)
         yield number, row
 
@@ -157,6 +164,13 @@ def _delimited_rows(path: Path) -> Iterator[Cells]:
                 yield number, cells
                 number = reader.line_num + 1
         except csv.Error as error:
+            if "field limit" in str(error):
+                # A cell that runs over several lines may be the rest of the file.
+                advice = ", or close its quotes" * (reader.line_num > number)
+                raise CladError(
+                    f"{path}, line {number}: a cell is longer than the limit of "
+                    f"{csv.field_size_limit():,} characters. Shorten it{advice}."
+                ) from None
             raise CladError(
                 f"{path}, line {number}: a quoted cell does not end properly ({error}). Close it, "
                 "and double any quotes inside it."
@@ -173,22 +187,34 @@ def _delimited_rows(path: Path) -> Iterator[Cells]:
 def _workbook_documents(
     path: Path, given: Fields, table: str, progress: Progress
 ) -> Iterator[Document]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
+    too_large = CladError(
+        f"A sheet of {path} spans more than the limit of {_MOST_CELLS // 10**6} million cells. "
+        "Clear any stray cell far from the rest, or save the sheet as CSV."
+    )
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
 
             def opened(name: str) -> _Table:
-                cells = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                found = book.get_sheet_by_name(name)
+                last_row, last_column = found.end or (0, 0)
+                if (last_row + 1) * (last_column + 1) > _MOST_CELLS:
+                    raise too_large
+                cells = found.to_python(skip_empty_area=False)
                 sheet, place = f"sheet {name!r} of {path}", f"{path}, sheet {name!r}, row"
                 rows, fields = _under_header(enumerate(cells, 1), given, sheet, place)
                 return _Table(sheet, fields, table_documents(rows, fields, place))
 
             sheets = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
             yield from _chosen(path, sheets, table, opened).read(progress)
+    except PasswordError:
+        raise CladError(f"{path} is encrypted. Save it with no password, or as CSV.") from None
     except CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise too_large from None
         raise CladError(
-            f"{path} is not a readable workbook ({error}). Save it with no password, or as CSV."
+            f"{path} is not a readable workbook ({error}). Save it again, or as CSV."
         ) from None
 
 

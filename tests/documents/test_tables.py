@@ -143,6 +143,7 @@ def test_columns_are_chosen_by_their_usual_names(columns, given, expected):
         ("t.csv", "id,text\n1,x\n1,y\n", "'1' appears twice"),
         ("t.csv", "id,text\n", "no readable documents"),
         ("t.csv", "", "is empty"),
+        pytest.param("t.csv", "id,text" + ",x" * 50_000, "line 1: there are 50,002 col", id="wide"),
         ("t.xlsx", "id,text\n", "not a readable workbook"),
         ("t.db", "id,text\n" * 100, "not a database"),
     ],
@@ -152,6 +153,35 @@ def test_a_bad_table_is_refused_with_its_cause(name, content, message, tmp_path)
     with pytest.raises(CladError, match=message):
         Index.build(tmp_path / name, tmp_path / "index")
     assert not (tmp_path / "index").exists()
+
+
+def test_a_cell_past_the_limit_is_blamed_on_its_length(tmp_path, monkeypatch, request):
+    usual = csv.field_size_limit(50)
+    request.addfinalizer(lambda: csv.field_size_limit(usual))
+    monkeypatch.setattr("clad_search.documents.tables._LONGEST_CELL", 50)
+    write_folder(tmp_path, {"t.csv": f'id,text\n1,"{"x" * 51}"\n'})
+    with pytest.raises(CladError, match=r"line 2: a cell is .* 50 characters\. Shorten it\.$"):
+        read(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize("cells", [["A1", "XFD1048576"], ["XFD1048576"]])
+def test_a_sheet_past_the_limit_is_blamed_on_its_size(cells, tmp_path):
+    book = openpyxl.Workbook()
+    for cell in cells:
+        book.active[cell] = "id"
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(CladError, match="limit of 100 million cells"):
+        read(tmp_path / "t.xlsx")
+
+
+def test_rows_in_memory_and_click_logs_have_the_limit_on_columns_too(tmp_path):
+    wide = dict.fromkeys(["id", "text", "source", "target", *map(str, range(50_000))], "tea")
+    index = Index.build([Document("a", "tea")], tmp_path / "index", engine="vectors")
+    with pytest.raises(CladError, match="the limit is 50,000"):
+        index.add([wide])
+    (tmp_path / "log.csv").write_text(",".join(wide))
+    with pytest.raises(CladError, match="the limit is 50,000"):
+        index.feed(tmp_path / "log.csv")
 
 
 def test_every_holder_gives_the_same_lists(tmp_path):

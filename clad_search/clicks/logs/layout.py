@@ -18,6 +18,7 @@ from clad_search.clicks.logs.flatten import ACTION_COLUMN, matomo_visits, record
 from clad_search.clicks.logs.reading import Context
 from clad_search.clicks.logs.rows import Row
 from clad_search.clicks.logs.tables import Rows, Table
+from clad_search.documents.rows import check_width
 from clad_search.errors import CladError, EmptyLogError
 
 _DELIMITERS = "\t,;| "
@@ -49,6 +50,9 @@ def open_table(log: LogFile, context: Context, format: str | None) -> Table:
     samples = [list(islice(rows(), SAMPLE_LINES)) for rows, _, _ in ways]
     if not any(samples):
         raise EmptyLogError(f"{log.name} is empty; there is nothing to feed.")
+    for (_, delimiter, _), sample in zip(ways, samples, strict=True):
+        if sample and delimiter != " ":  # A long text has many spaces.
+            check_width(len(sample[0][1]), f"{log.name}, line", sample[0][0])
 
     for (wide, _, _), sample in zip(ways, samples, strict=True):
         if sample and sum(bool(ACTION_COLUMN.fullmatch(name)) for name in sample[0][1]) > 1:
