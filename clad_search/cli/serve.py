@@ -94,9 +94,9 @@ def serve(
     keep_lists: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="Keep only this many lists in the log. Training reads 500,000."
+            min=0, metavar="N", help="The lists that the log keeps, beside its totals; 0 for all."
         ),
-    ] = None,
+    ] = ServerSettings.keep_lists,
     workers: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="The processes that answer requests.")
     ] = ServerSettings.workers,
@@ -113,7 +113,7 @@ def serve(
         max_k=max_k,
         max_body=max_body,
         click_rate=click_rate,
-        keep_lists=keep_lists,
+        keep_lists=keep_lists or None,
         owner_token=owner_token,
         open_box=open_box,
         site_name=site_name,

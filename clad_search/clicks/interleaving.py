@@ -2,15 +2,17 @@
 one that picked the result (Radlinski, Kurup and Joachims, 2008)."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
 from random import Random
 from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
 
+INTERLEAVED = "interleaved"
 MODEL, CONTROL, NEITHER = "M", "R", "-"
-"""The served log stores these letters."""
+"""The served log stores this name of the experiment, and these letters."""
 _ERROR_RATE = 0.05
 
 
@@ -22,6 +24,20 @@ class InterleavedList(NamedTuple):
     teams: str
     clicked_ranks: Sequence[int]
     visitor: int | None = None
+    time: float = 0
+
+
+class Votes(NamedTuple):
+    """Some lists of one pair of models, whose voters all gave the model the same margin."""
+
+    model: int
+    control: int
+    lists: int
+    voters: int
+    margin: int
+    visitor: int | None = None
+    """This is the one voter, for as long as more of their lists may come."""
+    time: float = 0
 
 
 class Comparison(NamedTuple):
@@ -79,27 +95,60 @@ def team_draft(
     return drafted, teams
 
 
-def compare(interleaved: Iterable[InterleavedList]) -> list[Comparison]:
-    """Compare each pair of models that was interleaved, the newest first.
+def tally(
+    interleaved: Iterable[InterleavedList], earlier: Iterable[Votes], open_since: float = math.inf
+) -> list[Votes]:
+    """Add lists to the `earlier` votes, leaving a margin of 1, 0 or -1 for each kind of voter.
 
-    A list with clicks is one vote. All the lists of a known visitor are one vote together.
+    A list with clicks is one vote. All the lists of a known visitor are one vote together, so
+    that of a visitor who clicked after `open_since` stays apart.
     """
-    lists: Counter[tuple[int, int]] = Counter()
-    margins: dict[tuple[int, int], Counter[Hashable]] = defaultdict(Counter)
-    for number, (model, control, teams, ranks, visitor) in enumerate(interleaved):
-        lists[model, control] += 1
-        if ranks:
-            scored = [teams[rank] for rank in ranks]
-            voter = ("list", number) if visitor is None else visitor
-            margins[model, control][voter] += scored.count(MODEL) - scored.count(CONTROL)
+
+    def votes_of(shown: InterleavedList) -> Votes:
+        scored = [shown.teams[rank : rank + 1] for rank in shown.clicked_ranks]
+        margin = scored.count(MODEL) - scored.count(CONTROL)
+        visitor = shown.visitor if scored else None
+        return Votes(shown.model, shown.control, 1, int(bool(scored)), margin, visitor, shown.time)
+
+    lists, voters = Counter[tuple[int, int, int]](), Counter[tuple[int, int, int]]()
+    visitors: dict[tuple[int, int, int], Votes] = {}
+
+    def close(votes: Votes) -> None:
+        kind = votes.model, votes.control, (votes.margin > 0) - (votes.margin < 0)
+        lists[kind] += votes.lists
+        voters[kind] += votes.voters
+
+    for votes in chain(earlier, map(votes_of, interleaved)):
+        if votes.visitor is None:
+            close(votes)
+            continue
+        if before := visitors.get(voter := (votes.model, votes.control, votes.visitor)):
+            count, margin = before.lists + votes.lists, before.margin + votes.margin
+            votes = votes._replace(lists=count, margin=margin)
+        visitors[voter] = votes
+    still_open = []
+    for votes in visitors.values():
+        if votes.time > open_since:
+            still_open.append(votes)
+        else:
+            close(votes)
+    return [Votes(*kind[:2], lists[kind], voters[kind], kind[2]) for kind in lists] + still_open
+
+
+def compare(
+    interleaved: Iterable[InterleavedList], earlier: Iterable[Votes] = ()
+) -> list[Comparison]:
+    """Compare each pair of models that was interleaved, the newest first."""
+    lists, voters = Counter[tuple[int, int]](), Counter[tuple[int, int, int]]()
+    for votes in tally(interleaved, earlier):
+        lists[votes.model, votes.control] += votes.lists
+        voters[votes.model, votes.control, votes.margin] = votes.voters
     comparisons = []
     for (model, control), count in sorted(lists.items(), reverse=True):
-        votes = margins[model, control].values()
-        wins, losses = sum(vote > 0 for vote in votes), sum(vote < 0 for vote in votes)
+        wins, ties, losses = (voters[model, control, margin] for margin in (1, 0, -1))
         low, high = interval(wins, losses)
         share = wins / (wins + losses) if wins + losses else None
         winner = model if low > 0.5 else control if high < 0.5 else None
-        ties = len(votes) - wins - losses
         comparisons.append(
             Comparison(model, control, count, wins, losses, ties, share, (low, high), winner)
         )

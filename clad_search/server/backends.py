@@ -9,11 +9,12 @@ from typing import Protocol
 
 from clad_search.bundle.registry import Published, Registry
 from clad_search.bundle.searcher import OpenBundle
-from clad_search.bundle.ubi_log import UbiWriter, copied_log, interleaving
+from clad_search.bundle.ubi_log import UbiWriter, copied_log, interleaving, prune
 from clad_search.clicks.events import comparisons
 from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store.served import ServedWriter
-from clad_search.errors import CladError, UsageError
+from clad_search.clicks.store.served_retention import OVERSHOOT
+from clad_search.errors import CladError
 from clad_search.ranking.model import Model
 from clad_search.server.bundle_searcher import BundleSearcher
 from clad_search.server.click_log import LogWriter
@@ -45,7 +46,7 @@ class Backend(Protocol):
 
 def open_backend(folder: Path, settings: Settings, warn: Callable[[str], object]) -> Backend:
     if is_bundle(folder):
-        return _ClusterBackend(folder, settings)
+        return _ClusterBackend(folder, settings, warn)
     return _FolderBackend(folder, settings, warn)
 
 
@@ -82,11 +83,8 @@ class _ClusterBackend:
 
     takes_verdicts, has_documents = False, True
 
-    def __init__(self, folder: Path, settings: Settings) -> None:
-        if settings.keep_lists:
-            raise UsageError(
-                "A bundle's log is in the cluster. Drop --keep-lists, and prune it there."
-            )
+    def __init__(self, folder: Path, settings: Settings, warn: Callable[[str], object]) -> None:
+        self._warn = warn
         self._folder, self._settings, self._links = folder, settings, Links(settings.link)
         self._bundle_mark = change_mark(folder / BUNDLE_CONTENTS)
         self._bundle = OpenBundle(folder)
@@ -112,7 +110,10 @@ class _ClusterBackend:
         return searcher
 
     def open_log(self) -> LogWriter:
-        return UbiWriter(self._records)
+        writer = UbiWriter(self._records)
+        if keep := self._settings.keep_lists:
+            threading.Thread(target=self._prune, args=(writer, keep), daemon=True).start()
+        return writer
 
     @contextmanager
     def log_folder(self) -> Iterator[Path]:
@@ -130,6 +131,17 @@ class _ClusterBackend:
 
     def _mark(self) -> tuple[int | None, object]:
         return change_mark(self._folder / BUNDLE_CONTENTS), self._published.revision
+
+    def _prune(self, writer: UbiWriter, keep: int) -> None:
+        """Pruning reads the whole log, so it has a thread for which no list or click waits."""
+        due = 0.0
+        while not self._closed.wait(POLL_SECONDS):
+            if writer.lists_written >= due:
+                due = writer.lists_written + keep * OVERSHOOT
+                try:
+                    prune(self._records, keep)
+                except (CladError, OSError) as error:
+                    self._warn(f"The served log was not made smaller. {error}")
 
     def _watch(self) -> None:
         while not self._closed.wait(POLL_SECONDS):

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from clad_search.clicks.events import INTERLEAVED
-from clad_search.clicks.interleaving import team_draft
+from clad_search.clicks.interleaving import INTERLEAVED, team_draft
 from clad_search.clicks.store.served import Impression
 from clad_search.records import UNKNOWN_KEY
 from clad_search.server.searcher import CachedSearcher, ListRequest, Ranking, Result

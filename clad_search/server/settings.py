@@ -48,8 +48,8 @@ class Settings:
     """A request's body may have this many bytes."""
     click_rate: int = 600
     """One address may send this many clicks a minute. 0 allows any number."""
-    keep_lists: int | None = None
-    """The served log keeps this many of the newest lists that training can use. None keeps all."""
+    keep_lists: int | None = 500_000
+    """The log keeps this many of the newest lists that training can use. None keeps all."""
     owner_token: str | None = field(default=None, repr=False)
     """Verdicts and the owner's screens need this bearer token. With None, `serve` makes one."""
     open_box: bool = False
@@ -57,7 +57,7 @@ class Settings:
     site_name: str | None = None
     """The page has this name. By default it is the site's host, or else the source's name."""
     workers: int = 1
-    """This many processes answer requests. Each has its own cache and its own click limits."""
+    """This many processes answer requests. Each has its own cache."""
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():

@@ -39,6 +39,11 @@ class RecordsInMemory:
     def scan(self, kind):
         return iter(sorted(self._of(kind).values(), key=lambda record: record["timestamp"]))
 
+    def delete(self, kind, field, values):
+        for id, record in list(self._of(kind).items()):
+            if record[field] in values:
+                del self._of(kind)[id]
+
     def close(self):
         pass
 

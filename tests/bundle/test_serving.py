@@ -1,14 +1,28 @@
 """A server that has a bundle and a cluster, and no index folder."""
 
 import json
+import time
+from contextlib import closing
 from random import Random
 
 import pytest
 
-from clad_search import CladError, Document, UsageError
+from clad_search import CladError, Document
 from clad_search.bundle.searcher import OpenBundle
-from clad_search.bundle.ubi_log import EVENTS, QUERIES, read_lists
+from clad_search.bundle.ubi_log import (
+    EVENTS,
+    QUERIES,
+    UbiWriter,
+    copied_log,
+    interleaving,
+    prune,
+    read_lists,
+)
+from clad_search.clicks.store.served import Click, EmptySearch, Impression
+from clad_search.clicks.store.served_usage import ServedUsage
+from clad_search.training.advice import click_totals
 from clad_search.util.hashing import stable_hash
+from tests.bundle.cluster_in_memory import RecordsInMemory
 from tests.engines.cluster import delete_test_indexes
 from tests.planted import prose, vocabulary, write_folder, write_jsonl
 from tests.server.manual import SITE, manual
@@ -176,10 +190,45 @@ def test_a_cluster_that_lost_the_documents_fails_health_and_bundling(in_opensear
     until(lambda: client.get("/health").status_code == 200)
 
 
-def test_what_a_bundle_cannot_do_is_named(in_memory, site, serve, cli):
+def test_a_server_prunes_the_clusters_log_and_is_healthy(deploy, site, serve):
+    built = deploy(site)
+    client = serve(built, keep_lists=2, owner_token="own")
+    for _ in range(6):
+        similar(client, "care/1.md")
+        time.sleep(0.002)  # Lists of one millisecond are kept or pruned together.
+    with closing(OpenBundle(built.path).shared_records()) as records:
+        until(lambda: len(list(records.scan(QUERIES))) == 2)
+    assert client.get("/api/owner/status", headers=OWNER).json()["clicks"]["served_lists"] == 6
+    assert client.get("/health").json() == {"status": "ok"}
+
+
+def test_pruning_the_clusters_log_changes_no_figure_even_if_it_is_cut_short(tmp_path):
+    def figures():
+        with copied_log(records, tmp_path) as (log, _):
+            return click_totals(log), ServedUsage(log).times_shown(), interleaving(records)
+
+    def refuse(*_):
+        raise CladError("Cannot reach the cluster.")
+
+    writer = UbiWriter(records := RecordsInMemory())
+    for n in range(30):
+        shown = Impression(n, 7, (1, 2), (), 1, n % 4 or None, "interleaved", "MR", 0, ("a", "b"))
+        (id,), _ = writer.write([shown], [], [EmptySearch(n + 0.5, "xyz")])
+        writer.write([], [Click(n, id, "ab"[n % 3 == 0])])
+    before = figures()
+    records.delete = refuse
+    with pytest.raises(CladError):
+        prune(records, 20)
+    assert figures() == before
+    del records.delete
+    prune(records, 10)
+    assert figures() == before
+    assert [shown.time for shown, _ in read_lists(records) if shown.keys] == list(range(20, 30))
+    assert (len(records.stored[QUERIES]), len(records.stored[EVENTS])) == (15, 10)
+
+
+def test_what_a_bundle_cannot_do_is_named(in_memory, site, cli):
     built = in_memory(site)
-    with pytest.raises(UsageError, match="log is in the cluster"):
-        serve(built, keep_lists=10)
     for command in (["query", "soap"], ["index"], ["index", site], ["restore", built.index.path]):
         assert "is a bundle" in cli(*command, "--index", built.path).err
     assert "then run `bundle`" in cli("train", "log.csv", "--index", built.path).err

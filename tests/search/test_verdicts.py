@@ -8,6 +8,7 @@ import pytest
 from clad_search import CladError, Document, Index, UnknownDocumentError, UsageError
 from clad_search.clicks.events import stored_events
 from clad_search.clicks.interleaving import NEITHER, team_draft
+from clad_search.clicks.store.verdicts import StoredVerdict, editing_verdicts
 from clad_search.clicks.tallies import preferred
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.data import read_clicks
@@ -209,3 +210,13 @@ def test_the_command(index, cli, tmp_path):
     assert "Put --good, --bad or --forget before" in cli("feedback", SOURCE, FAR).err
     left = cli("feedback", SOURCE, "--forget", "t0/6.txt", "--json").json["verdicts"]
     assert [each["id"] for each in left] == [FARTHER]
+
+
+@pytest.mark.parametrize(("good", "expected"), [(300, 2400), (2, 598), (597, 1791)])
+def test_many_verdicts_make_few_triplets_and_each_is_used(tmp_path, good, expected):
+    with editing_verdicts(tmp_path) as verdicts:
+        verdicts[1000] = [StoredVerdict(key, key < good, 0) for key in range(600)]
+    events = list(stored_events(tmp_path))
+    assert len(events) == len({event.shown for event in events}) == expected
+    assert {key for event in events for key in event.shown} == set(range(600))
+    assert sum(event.weight for event in events) == pytest.approx(good)

@@ -239,4 +239,5 @@ def test_the_log_keeps_the_number_of_lists_asked_for(index, serve):
     statuses = [click(client, answer, ids(answer)[0]).status_code for answer in answers]
     assert statuses == [404] * 5 + [200] * 3
     serve(index, keep_lists=1)
-    assert ServedLog(index.path).summary() == (1, 1)
+    assert len(list(ServedLog(index.path).lists())) == 1
+    assert ServedLog(index.path).summary() == (8, 3)

@@ -1,21 +1,21 @@
 """The lists that `serve` showed and the clicks on them, in one SQLite file.
 
 The file is apart from the index's commits, so logging never waits for the writer's lock. Lists
-and clicks are never changed, and are deleted only if the owner asks for a limit.
+and clicks are never changed, but the oldest are pruned, and leave their totals behind.
 """
 
 import hmac
 import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from enum import Enum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clad_search.clicks.store.database import pack, unpack
 from clad_search.clicks.store.served_errors import damaged, reporting
-from clad_search.clicks.store.served_retention import delete_old_lists, shrink_file
+from clad_search.clicks.store.served_retention import OVERSHOOT, delete_old_lists, shrink_file
 from clad_search.errors import CladError
 from clad_search.store.click_files import remember_click_files
 from clad_search.util.hashing import stable_hash
@@ -40,19 +40,19 @@ CREATE TABLE IF NOT EXISTS clicks (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-# This table came after format 1, whose readers pass over it. `time` is that of the last search.
-_EMPTY_SEARCHES = """
-CREATE TABLE IF NOT EXISTS empty_searches (
-    words TEXT PRIMARY KEY, count INTEGER NOT NULL, time REAL NOT NULL
-)
-"""
+# These tables came after format 1, whose readers pass over them. `time` is that of the last search
+# or list. `pruned_votes` holds `Votes`.
+_TOTALS = {
+    "empty_searches": "words TEXT PRIMARY KEY, count INTEGER NOT NULL, time REAL NOT NULL",
+    "pruned_hours": "start INTEGER PRIMARY KEY, lists, clicks, clicked_lists, last_click",
+    "pruned_documents": "key INTEGER PRIMARY KEY, shown, clicks",
+    "pruned_votes": "model, control, lists, voters, margin, visitor, time",
+}
 EMPTY_SEARCHES_KEPT = 10_000
 _BUSY_SECONDS = 10
 _ROWS_A_STATEMENT = 64
 _ROWS_A_READ = 2000
 _WAL_BYTES_KEPT = 8 << 20
-_OVERSHOOT = 0.05
-"""The log may pass its limit by this share, since finding the oldest lists reads all of them."""
 
 
 class Impression(NamedTuple):
@@ -141,11 +141,22 @@ class ServedLog:
                     )
 
     def summary(self) -> ServedSummary:
+        """Count all that was ever logged, pruned or not."""
         with self.reading() as db:
             if db is None:
                 return ServedSummary()
             counts = "SELECT (SELECT count(*) FROM lists), (SELECT count(*) FROM clicks)"
-            return ServedSummary(*db.execute(counts).fetchone())
+            lists, clicks = db.execute(counts).fetchone()
+        for _, more_lists, more_clicks, *_ in self.rows("pruned_hours"):
+            lists, clicks = lists + more_lists, clicks + more_clicks
+        return ServedSummary(lists, clicks)
+
+    def rows(self, table: str) -> list[Any]:
+        """Return one of the tables of totals, which an older log lacks."""
+        with self.reading() as db:
+            if db and db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone():
+                return db.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
+            return []
 
     def problems(self) -> list[str]:
         """Read the whole file, and return what is wrong with it."""
@@ -210,7 +221,7 @@ class ServedWriter:
         with reporting(self.path):
             db = self._connection()
             # This comes first, so that its failure is never taken for that of a committed write.
-            if self._keep_lists and self._added_since_deleting > self._keep_lists * _OVERSHOOT:
+            if self._keep_lists and self._added_since_deleting > self._keep_lists * OVERSHOOT:
                 delete_old_lists(db, self._keep_lists)
                 self._added_since_deleting = 0
             self._added_since_deleting += len(lists)
@@ -229,6 +240,21 @@ class ServedWriter:
             with reporting(self.path):
                 delete_old_lists(self._connection(), self._keep_lists)
                 shrink_file(self._connection())
+
+    def load_totals(self, tables: Mapping[str, Sequence[Sequence[object]]]) -> None:
+        """Start an empty log from what `prune_all` gave for another."""
+        with reporting(self.path), self._connection() as db:
+            db.execute("BEGIN IMMEDIATE")
+            for name in _TOTALS:
+                rows = tables.get(name, ())
+                for start in range(0, len(rows), _ROWS_A_STATEMENT):
+                    _insert(db, name, rows[start : start + _ROWS_A_STATEMENT])
+
+    def prune_all(self) -> dict[str, list[Any]]:
+        """Turn every list into totals, and return their tables, for a cluster to keep."""
+        with reporting(self.path):
+            delete_old_lists(self._connection(), 0)
+        return {name: ServedLog(self.path.parent).rows(name) for name in _TOTALS}
 
     def close(self) -> None:
         if self._db is None:
@@ -257,7 +283,8 @@ class ServedWriter:
             db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
             if not is_set_up:
                 db.executescript(_SCHEMA)
-            db.execute(_EMPTY_SEARCHES)
+            for name, columns in _TOTALS.items():
+                db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
         except BaseException:
             db.close()
             raise
@@ -312,7 +339,7 @@ def _add_empty_search(db: sqlite3.Connection, search: EmptySearch) -> None:
     db.execute("DELETE FROM empty_searches WHERE rowid <= ?", (oldest,))
 
 
-def _insert(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> int:
+def _insert(db: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> int:
     """Insert rows in one statement, and return the last one's id.
 
     `executemany` would queue for the interpreter lock after every row.

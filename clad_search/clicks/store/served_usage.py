@@ -1,7 +1,7 @@
 """How much the served lists were used: in all, by the hour, and by document."""
 
-import sqlite3
 from collections import Counter
+from operator import add
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +24,14 @@ class Hour(NamedTuple):
 
 
 class ServedUsage:
-    """Counts what is in the served log. An index that was never served has counts of 0."""
+    """Counts all that was logged, pruned or not. An index that was never served has counts of 0."""
 
     def __init__(self, index_folder: Path) -> None:
         self._log = ServedLog(index_folder)
 
     def clicked_lists(self) -> int:
-        return self._number("SELECT count(DISTINCT list) FROM clicks")
+        pruned = sum(clicked for *_, clicked, _ in self._log.rows("pruned_hours"))
+        return pruned + self._number("SELECT count(DISTINCT list) FROM clicks")
 
     def extent(self) -> tuple[float, ...]:
         """Return numbers of which one changes whenever a list or a click comes or goes."""
@@ -40,7 +41,10 @@ class ServedUsage:
             return found if found[0] else ()
 
     def clicks_since(self, time: float) -> int:
-        return self._number("SELECT count(*) FROM clicks WHERE time > ?", time)
+        """Pruned clicks count by the hour, so a few from just before `time` may be among them."""
+        hours = self._log.rows("pruned_hours")
+        pruned = sum(clicks for _, _, clicks, _, last_click in hours if last_click > time)
+        return pruned + self._number("SELECT count(*) FROM clicks WHERE time > ?", time)
 
     def hours(self) -> list[Hour]:
         """Return the hours in which a list was shown, oldest first."""
@@ -50,22 +54,25 @@ class ServedUsage:
                 " FROM (SELECT time, (SELECT count(*) FROM clicks WHERE list = id) AS n FROM lists)"
                 " GROUP BY hour ORDER BY hour"
             )
-            return list(map(Hour._make, db.execute(counts))) if db else []
+            hours = {row[0]: Hour(*row) for row in db.execute(counts)} if db else {}
+        for start, *pruned, _ in self._log.rows("pruned_hours"):
+            kept = hours.get(start, Hour(start, 0, 0, 0))[1:]
+            hours[start] = Hour(start, *map(add, pruned, kept))
+        return sorted(hours.values())
 
     def times_shown(self) -> Counter[int]:
         """Count the lists that held each document, by its key."""
-        return self._count_keys("SELECT shown FROM lists")
+        pruned = Counter({key: shown for key, shown, _ in self._log.rows("pruned_documents")})
+        return pruned + self._count_keys("SELECT shown FROM lists")
 
     def times_clicked(self) -> Counter[int]:
-        return self._count_keys(_CLICKED_KEYS)
+        pruned = Counter({key: clicks for key, _, clicks in self._log.rows("pruned_documents")})
+        return pruned + self._count_keys(_CLICKED_KEYS)
 
     def empty_searches(self) -> list[tuple[str, int]]:
         """Return the keywords that found nothing and how often, the commonest and newest first."""
-        with self._log.reading() as db:
-            if db is None or not _has_table(db, "empty_searches"):
-                return []
-            counts = "SELECT words, count FROM empty_searches ORDER BY count DESC, time DESC"
-            return db.execute(counts).fetchall()
+        rows = sorted(self._log.rows("empty_searches"), key=lambda row: row[1:], reverse=True)
+        return [(words, count) for words, count, _ in rows]
 
     def _number(self, query: str, *values: object) -> int:
         with self._log.reading() as db:
@@ -82,7 +89,3 @@ class ServedUsage:
                 distinct, times = np.unique(keys, return_counts=True)
                 counts.update(dict(zip(distinct.tolist(), times.tolist(), strict=True)))
         return counts
-
-
-def _has_table(db: sqlite3.Connection, name: str) -> bool:
-    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())

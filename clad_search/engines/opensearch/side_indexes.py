@@ -63,6 +63,12 @@ class SideIndexes:
             for hit in self._cluster.search(self._index(kind), order, None):
                 yield hit["_source"]
 
+    def delete(self, kind: str, field: str, values: Collection[str]) -> None:
+        """Delete the records that `scan` has seen whose `field` has one of these values."""
+        path, body = f"/{self._index(kind)}/_delete_by_query", {"terms": {field: list(values)}}
+        with suppress(NoSuchIndexError):
+            self._cluster.request("POST", path, {"query": body}, _SECONDS, conflicts="proceed")
+
     def close(self) -> None:
         self._cluster.close()
 

@@ -1,9 +1,12 @@
 import sqlite3
 from contextlib import closing
+from random import Random
 
 import pytest
 
-from clad_search.clicks.events import problems, stored_events, summary
+from clad_search import ServerSettings
+from clad_search.clicks.events import comparisons, problems, stored_events, summary
+from clad_search.clicks.evidence import MOST_IMPRESSIONS
 from clad_search.clicks.store import served_retention
 from clad_search.clicks.store.served import (
     FILE_NAME,
@@ -13,6 +16,7 @@ from clad_search.clicks.store.served import (
     ServedLog,
     ServedWriter,
 )
+from clad_search.clicks.store.served_usage import ServedUsage
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.util.hashing import stable_hash
 
@@ -135,7 +139,42 @@ def test_retention_keeps_the_newest_lists_whether_clicked_or_not(tmp_path, monke
         assert list(stored_events(tmp_path)) == before[60:]
         _, statuses = writer.write([], [Click(1, id, "b") for id in ids[59:62]])
     assert statuses == [ClickStatus.unknown_list, ClickStatus.repeated, ClickStatus.stored]
-    assert (ServedLog(tmp_path).summary(), problems(tmp_path)) == ((40, 21), [])
+    assert (ServedLog(tmp_path).summary(), problems(tmp_path)) == ((100, 51), [])
+
+
+def test_by_default_the_log_keeps_what_training_reads():
+    assert ServerSettings().keep_lists == MOST_IMPRESSIONS
+
+
+def test_pruning_changes_no_figure(tmp_path):
+    def figures(name, keep):
+        (folder := tmp_path / name).mkdir()
+        rng = Random(0)
+        with closing(ServedWriter(folder, keep)) as writer:
+            for time in range(0, 400_000, 1000):
+                visitor = rng.choice([None, time // 86_400 * 10 + rng.randrange(5)])
+                mixed = rng.choice([(), ("interleaved", "MR", 0), ("interleaved", "RM", 1)])
+                source = 7 if mixed else rng.choice([7, None])
+                shown = Impression(time, source, (A, rng.randrange(9)), (A, B), 2, visitor, *mixed)
+                (id,), _ = writer.write([shown], [])
+                writer.write([], [Click(time, id, each) for each in "ab" if rng.random() < 0.4])
+        usage = ServedUsage(folder)
+        counts = usage.clicked_lists(), usage.times_shown(), usage.times_clicked()
+        return summary(folder), comparisons(folder), usage.hours(), usage.clicks_since(7200), counts
+
+    assert figures("pruned", 10) == figures("whole", None)
+    assert len(times_kept(tmp_path / "pruned")) < 20
+    assert len(ServedLog(tmp_path / "pruned").rows("pruned_votes")) < 30
+
+
+def test_a_log_from_before_totals_were_kept_is_read_and_pruned(folder):
+    for table in ("pruned_hours", "pruned_documents", "pruned_votes", "empty_searches"):
+        alter(folder, f"DROP TABLE {table}")
+    assert (ServedLog(folder).summary(), comparisons(folder)) == ((1, 1), [])
+    with closing(ServedWriter(folder, keep_lists=1)) as writer:
+        writer.write(numbered([5]), [])
+        writer.compact()
+    assert (ServedLog(folder).summary(), times_kept(folder)) == ((2, 1), [5])
 
 
 def test_lists_that_training_cannot_use_push_out_none_that_it_can(tmp_path):
