@@ -39,8 +39,10 @@ _QUERIES: dict[str, type[schemas.ListOptions]] = {
 }
 
 
-def add_api(app: FastAPI, service: Service, settings: Settings, visitors: Visitors) -> None:
-    api, owners = Api(service, settings, visitors), OwnersApi(service, settings)
+def add_api(
+    app: FastAPI, service: Service, settings: Settings, visitors: Visitors, click_limit: RateLimit
+) -> None:
+    api, owners = Api(service, settings, visitors, click_limit), OwnersApi(service, settings)
     for method, path, route, answer in (
         ("GET", "/health", api.health, schemas.Health),
         ("GET", "/api/similar", api.similar, schemas.Results),
@@ -75,12 +77,14 @@ def add_api(app: FastAPI, service: Service, settings: Settings, visitors: Visito
 
 
 class Api:
-    def __init__(self, service: Service, settings: Settings, visitors: Visitors) -> None:
+    def __init__(
+        self, service: Service, settings: Settings, visitors: Visitors, click_limit: RateLimit
+    ) -> None:
         self._service, self._settings = service, settings
-        self._visitors, self._click_limit = visitors, RateLimit(settings.click_rate)
+        self._visitors, self._click_limit = visitors, click_limit
 
     async def health(self) -> Response:
-        """Whether the server has the latest commit, and can write its log. It needs no token."""
+        """Whether the server can make lists, from the latest commit, and log them. No token."""
         answer = _json(health := await self._service.health())
         answer.status_code = 503 if health["status"] == "unavailable" else 200
         return answer

@@ -19,7 +19,7 @@ from clad_search.server.guard import AccessRules, Guard, TokenError, refusal, un
 from clad_search.server.pages import add_pages
 from clad_search.server.service import Service
 from clad_search.server.settings import Settings
-from clad_search.server.visitors import Visitors
+from clad_search.server.visitors import RateLimit, Visitors
 from clad_search.util.threads import ONE_BLAS_THREAD
 
 _SECONDS_TO_FINISH = 10
@@ -33,7 +33,9 @@ def create_app(
     settings: Settings,
     warn: Callable[[str], object],
     visitors: Visitors | None = None,
+    click_buckets: int | None = None,
 ) -> ASGIApp:
+    """Workers share `visitors`, and the file whose descriptor is `click_buckets`."""
     rules = AccessRules(settings)
     service = Service(folder, settings, warn)
     warn_once = lru_cache(64)(warn)
@@ -71,7 +73,8 @@ def create_app(
     )
     for kind in (RequestValidationError, HTTPException, CladError, OSError):
         app.add_exception_handler(kind, answer)
-    add_api(app, service, settings, visitors or Visitors())
+    click_limit = RateLimit(settings.click_rate, shared=click_buckets)
+    add_api(app, service, settings, visitors or Visitors(), click_limit)
     add_pages(app)
     tokens = ["owner"] if settings.token is None else ["owner", "token"]
     schemes = {name: {"type": "http", "scheme": "bearer"} for name in tokens}

@@ -190,6 +190,13 @@ class CachedSearcher:
         results = [self._result(hit, scope, request) for hit in hits[: request.k]]
         return _ranking(scope, request, results)
 
+    def try_list(self, model: int) -> None:
+        """Make a list that needs the rules, the verdicts, the text index and any embedder."""
+        source = next((example["id"] for example in self.info["examples"]), None)
+        request = ListRequest(1, source, words="health", text="health")
+        scope = self._scope(request, model, options := self._options(request, model))
+        scope.search.hits(_sources(scope, request), request.words, request.k, options)
+
     def hidden(self, source: str) -> list[str]:
         """Name each of the source's good results that its list cannot show."""
         return hidden(self._search, source)

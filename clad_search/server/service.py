@@ -8,12 +8,13 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store.served import Click, ClickStatus
-from clad_search.errors import DamagedIndexError, UnknownDocumentError
+from clad_search.errors import DamagedIndexError, UnknownDocumentError, UsageError
 from clad_search.records import Document
 from clad_search.server.backends import open_backend
 from clad_search.server.click_log import GroupCommitLog
@@ -23,6 +24,9 @@ from clad_search.server.searcher import CachedSearcher, ListRequest
 from clad_search.server.settings import Settings
 
 T = TypeVar("T")
+
+_TRUSTED_SECONDS = 5
+"""A sound trial list is trusted for so long, since anyone may ask for the server's health."""
 
 
 class Service:
@@ -34,8 +38,13 @@ class Service:
         # Threads that rank side by side spend more on the interpreter lock than they gain. So
         # one does the everyday lists, and another whatever a caller can make large.
         self._quick, self._slow = ThreadPoolExecutor(1, "quick"), ThreadPoolExecutor(1, "slow")
-        self._owners = ThreadPoolExecutor(1, "owner")
+        self._owners, self._trials = ThreadPoolExecutor(1, "owner"), ThreadPoolExecutor(1, "trial")
         self._long_reads = 0
+        self._warn, self._interleaves = warn, settings.interleave > 0
+        self._trying = asyncio.Lock()
+        self._sound: tuple[object, float] | None = None
+        """This is the mark of the searcher that last made a trial list, and the time."""
+        self._fault: str | None = None
         self.log = GroupCommitLog(self.backend.open_log(), warn)
 
     async def result_list(self, request: ListRequest, *, may_experiment: bool) -> ResultList:
@@ -98,18 +107,41 @@ class Service:
 
     async def health(self) -> dict[str, str]:
         await self._searchers.current()
-        if not self.backend.has_documents:
-            return {"status": "unavailable"}
         behind = self._searchers.why_behind
+        async with self._trying:
+            # A server that is behind says so already, and may have lost only its text index.
+            is_available = self.backend.has_documents and (behind or await self._makes_lists())
         status = "not logging" if not self.log.is_working else "behind" if behind else "ok"
+        status = status if is_available else "unavailable"
         return {"status": status} | ({"behind": behind} if behind else {})
 
     async def close(self) -> None:
         self.backend.close()
         await self.log.close()
-        for thread in (self._quick, self._slow, self._owners):
+        for thread in (self._quick, self._slow, self._owners, self._trials):
             thread.shutdown()
         await self._searchers.close()
+
+    async def _makes_lists(self) -> bool:
+        """Try a list, which finds whatever would fail a reader's. Only the owner is told why."""
+
+        def trial(searcher: CachedSearcher) -> None:
+            for model in {searcher.live, searcher.control if self._interleaves else searcher.live}:
+                with suppress(UnknownDocumentError):  # A cluster may have dropped the source.
+                    searcher.try_list(model)
+
+        mark, now = (await self._searchers.current()).mark, time.monotonic()
+        if self._sound and self._sound[0] == mark and now < self._sound[1] + _TRUSTED_SECONDS:
+            return True
+        try:
+            await self._reading(trial, self._trials)
+        except Exception as error:  # A damaged file can surface as any exception.
+            if (fault := str(error) or repr(error)) != self._fault:
+                self._warn(f"Lists cannot be made. {fault}")
+            self._fault = fault
+            return False
+        self._sound, self._fault = (mark, now), None
+        return True
 
     async def _reading(self, read: Callable[[CachedSearcher], T], thread: Executor) -> T:
         self._long_reads += 1
@@ -129,9 +161,13 @@ class Service:
                     doubt = "The server is behind the index, which may have it. See /health."
                     raise UnknownDocumentError(f"{error} {doubt}") from None
                 raise
-            except (DamagedIndexError, OSError):
+            except UsageError:
+                raise
+            except Exception as error:
+                self._sound = None
                 # The text index opens late, and a commit may have replaced it meanwhile.
-                if await self._searchers.current() is searcher:
+                may_be_replaced = isinstance(error, DamagedIndexError | OSError)
+                if not may_be_replaced or await self._searchers.current() is searcher:
                     raise
 
 

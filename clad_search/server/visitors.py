@@ -1,5 +1,7 @@
 """Telling readers apart without keeping who they are, and limiting how fast they click."""
 
+import mmap
+import os
 import secrets
 import time
 from collections.abc import Callable
@@ -9,9 +11,13 @@ from ipaddress import ip_address
 
 from starlette.requests import Request
 
+from clad_search.util.hashing import stable_hash
+
 _DAY = 86_400
 _FORWARDING = ("x-forwarded-for", "forwarded", "x-real-ip")
-_MOST_ADDRESSES = 100_000
+_BUCKETS = 1 << 18
+BUCKETS_BYTES = 8 * _BUCKETS
+_SECOND = 10**9
 
 
 class Visitors:
@@ -46,23 +52,39 @@ class Visitors:
 
 
 class RateLimit:
-    """A token bucket for each address, which holds a minute's worth."""
+    """A token bucket for each address, which holds a minute's worth.
 
-    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._per_minute, self._clock = per_minute, clock
-        self._buckets: dict[str, tuple[float, float]] = {}
+    A bucket is the time at which it will be full again, in a table that has a fixed size. So
+    processes can share it, as a file of `BUCKETS_BYTES` whose descriptor is `shared`.
+    """
+
+    def __init__(
+        self,
+        per_minute: int,
+        clock: Callable[[], float] = time.monotonic,
+        shared: int | None = None,
+    ) -> None:
+        self._per_minute, self._clock, self._shared = per_minute, clock, shared
+        table = mmap.mmap(-1 if shared is None else shared, BUCKETS_BYTES)
+        self._full_at = memoryview(table).cast("q")
 
     def wait(self, address: str) -> float:
         """Take a token and return 0, or return the seconds until the bucket has one."""
         if not self._per_minute:
             return 0
-        now, rate = self._clock(), self._per_minute / 60
-        tokens, then = self._buckets.pop(address, (self._per_minute, now))
-        tokens = min(tokens + (now - then) * rate, self._per_minute)
-        if len(self._buckets) >= _MOST_ADDRESSES:
-            self._buckets = dict(list(self._buckets.items())[_MOST_ADDRESSES // 2 :])
-        self._buckets[address] = tokens - (tokens >= 1), now
-        return 0 if tokens >= 1 else (1 - tokens) / rate
+        bucket = stable_hash(address) % _BUCKETS
+        if self._shared is not None:
+            os.lockf(self._shared, os.F_LOCK, 0)
+        try:
+            now = int(self._clock() * _SECOND)
+            full_at = max(self._full_at[bucket], now) + 60 * _SECOND // self._per_minute
+            if (early := full_at - now - 60 * _SECOND) > 0:
+                return early / _SECOND
+            self._full_at[bucket] = full_at
+            return 0
+        finally:
+            if self._shared is not None:
+                os.lockf(self._shared, os.F_ULOCK, 0)
 
 
 def address_of(request: Request) -> str:

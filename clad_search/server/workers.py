@@ -12,6 +12,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,7 +21,7 @@ from pathlib import Path
 from clad_search.errors import CladError, UsageError
 from clad_search.server.app import create_app, http_server
 from clad_search.server.settings import Settings
-from clad_search.server.visitors import Visitors
+from clad_search.server.visitors import BUCKETS_BYTES, Visitors
 
 _WAKE_SECONDS = 60
 
@@ -37,7 +38,10 @@ class Workers:
             raise UsageError(
                 "--workers needs Linux or macOS. Start several servers on other ports."
             )
-        self._task, self._say = (folder, settings, listener.fileno()), say
+        self._buckets = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        # The workers share one offset, and lock the file from there on, so it must stay at 0.
+        os.pwrite(self._buckets.fileno(), bytes(BUCKETS_BYTES), 0)
+        self._task, self._say = (folder, settings, listener.fileno(), self._buckets.fileno()), say
         self._visitors = Visitors()
         self._running: set[Worker] = set()
         self._ended: queue.SimpleQueue[Worker] = queue.SimpleQueue()
@@ -70,6 +74,7 @@ class Workers:
             worker.terminate()
         while self._running:
             _ended(self._running.pop())
+        self._buckets.close()
 
     def _start(self) -> None:
         # In a session of its own, a worker does not get the terminal's interrupt beside ours.
@@ -113,9 +118,10 @@ def _tell(**message: object) -> None:
 
 
 def _work() -> None:
-    folder, settings, descriptor, visitors = pickle.load(sys.stdin.buffer)
+    folder, settings, descriptor, buckets, visitors = pickle.load(sys.stdin.buffer)
     try:
-        server = http_server(create_app(folder, settings, lambda text: _tell(say=text), visitors))
+        app = create_app(folder, settings, lambda text: _tell(say=text), visitors, buckets)
+        server = http_server(app)
     except (CladError, OSError) as error:
         _tell(error=str(error), is_usage=isinstance(error, UsageError))
         return

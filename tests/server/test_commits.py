@@ -215,3 +215,29 @@ def test_a_server_out_of_descriptors_says_so_and_catches_up(index, serve, monkey
     assert client.get("/api/document?id=new").status_code == 200
     assert client.get("/health").json() == {"status": "ok"}
     assert [warning.split()[0] for warning in client.warnings] == ["Still", "Serving"]
+
+
+@pytest.mark.parametrize("name", ["rules.toml", "verdicts.json"])
+def test_health_fails_while_a_file_fails_the_lists(index, serve, name):
+    client = serve(index)
+    assert client.get("/health").json() == {"status": "ok"}
+    (index.path / name).write_text("never = [")
+    for _ in range(2):
+        health = client.get("/health")
+        assert (health.status_code, health.json()) == (503, {"status": "unavailable"})
+    (warning,) = client.warnings
+    assert name in warning
+    assert client.get(f"/api/similar?id={SOURCE}").status_code == 503
+    (index.path / name).unlink()
+    assert client.get("/health").json() == {"status": "ok"}
+
+
+def test_health_looks_again_once_a_list_has_failed(index, serve, monkeypatch):
+    def refuse(*_, **__):
+        raise CladError("The model cannot be loaded.")
+
+    client = serve(index)
+    assert client.get("/health").json() == {"status": "ok"}
+    monkeypatch.setattr("clad_search.ranking.ranker.Ranker.rank", refuse)
+    assert client.get(f"/api/similar?id={SOURCE}").status_code == 503
+    assert client.get("/health").status_code == 503
