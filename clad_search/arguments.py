@@ -56,7 +56,7 @@ def as_strings(given: Ids | None) -> list[str]:
 
 
 def check_texts(**texts: object) -> None:
-    """Refuse what is neither a string nor None, such as an empty cell's NaN, and endless `words`."""
+    """Refuse what is neither a string nor None, such as a cell's NaN, and endless `words`."""
     for name, text in texts.items():
         if not isinstance(text, str | None):
             raise TypeError(f"`{name}` must be a string, not {type(text).__name__} ({text!r:.40}).")
