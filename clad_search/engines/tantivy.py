@@ -29,6 +29,7 @@ _FIELDS = ("title", "text")
 _SIZES = "sizes.json"
 """We add this file, because tantivy takes some missing files for empty ones."""
 
+_MANAGED = ".managed.json"
 _READER_LOCK = ".tantivy-meta.lock"
 _MAX_THREADS = 8
 _HEAP_BYTES = 1_000_000_000
@@ -229,6 +230,10 @@ def _intact_files(folder: Path) -> list[str]:
     for name, size in sizes.items():
         if Path(name).name != name or (folder / name).stat().st_size != size:
             raise ValueError(f"{name} should be a file of {size} bytes in {folder}")
+    # A write deletes the files on this list that it no longer needs, wherever they are.
+    managed = json.loads((folder / _MANAGED).read_bytes()) if _MANAGED in sizes else ()
+    if any(Path(name).name != name for name in managed):
+        raise ValueError(f"{_MANAGED} names a file outside {folder}")
     return list(sizes)
 
 

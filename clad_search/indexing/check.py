@@ -7,7 +7,12 @@ from clad_search.clicks import events
 from clad_search.engines.opening import open_text_index
 from clad_search.errors import DamagedIndexError
 from clad_search.store.click_files import lost_click_files
-from clad_search.store.manifest import PARTS, manifest_copy_faults, read_latest_manifest
+from clad_search.store.manifest import (
+    PARTS,
+    manifest_copy_faults,
+    read_latest_manifest,
+    refuse_links,
+)
 from clad_search.store.parts import faults
 from clad_search.store.snapshot import Snapshot, commit_mark
 
@@ -26,6 +31,7 @@ def check_index(folder: Path) -> list[str]:
 
 
 def damaged_files(folder: Path) -> list[str]:
+    refuse_links(folder)
     checksums = read_latest_manifest(folder).checksums
     return [fault for part in checksums for fault in faults(folder / PARTS / part, checksums[part])]
 

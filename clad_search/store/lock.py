@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from clad_search.errors import CladError, UsageError
 from clad_search.store.click_files import remember_click_files
+from clad_search.store.manifest import refuse_links
 
 LOCK = "writer.lock"
 HOLDER = "writer.txt"
@@ -20,6 +21,7 @@ DEFAULT_WAIT_SECONDS = 60
 
 @contextmanager
 def writer_lock(folder: Path, purpose: str, notify: Callable[[str], object]) -> Iterator[None]:
+    refuse_links(folder)
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(timeout=0.2)

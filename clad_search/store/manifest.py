@@ -1,6 +1,7 @@
 """The one small file that says which parts make up the index. Replacing it is the commit."""
 
 import json
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -27,6 +28,13 @@ _FIRST_DRAFT = f"{PARTS}/{MANIFEST}.first"
 It tells what an interrupted first build left from the parts of an index that lost its manifests.
 """
 _PART_NAME = re.compile(r"[a-z]+-[0-9a-f]{12}")
+_FILE_NAME = re.compile(r"(?!/|(.*/)?\.\.(/|$))[^\\:\0\n]+")
+"""This matches a path that stays within its part, on any system."""
+_OWN_NAMES = (
+    *(MANIFEST, PARTS, "unknown-parts", "writer.", "clicks.sqlite", "served.sqlite", "verdicts."),
+    *("last-training.json", ".last-training.json"),
+)
+"""What we write beside the manifest begins with one of these."""
 
 T = TypeVar("T")
 
@@ -153,6 +161,20 @@ def no_index(folder: Path) -> CladError:
     )
 
 
+def refuse_links(folder: str | Path, names: str | tuple[str, ...] = _OWN_NAMES) -> None:
+    """Refuse a symbolic link, pipe or device where the index would be read or written."""
+    # A commit may remove a part meanwhile.
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in (entry for entry in entries if entry.name.startswith(names)):
+            if entry.is_dir(follow_symlinks=False):
+                refuse_links(entry.path, "")
+            elif not entry.is_file(follow_symlinks=False):
+                raise CladError(
+                    f"{entry.path} is a symbolic link or a special file, which could lead outside "
+                    "the index, so nothing was changed. Delete it, or put the real file there."
+                )
+
+
 def read_manifest(folder: Path, name: str = MANIFEST) -> Manifest:
     path = folder / name
     try:
@@ -170,7 +192,12 @@ def read_manifest(folder: Path, name: str = MANIFEST) -> Manifest:
             "shards": [_from_json(SegmentEntry, entry) for entry in body["shards"]],
             "models": [ModelEntry(**model) for model in body["models"]],
         }
-        return _from_json(Manifest, body | nested | {"format": stored["format"]})
+        manifest = _from_json(Manifest, body | nested | {"format": stored["format"]})
+        for part in {*manifest.parts(), *manifest.checksums}:
+            files = manifest.checksums[part]
+            if not (_PART_NAME.fullmatch(part) and all(map(_FILE_NAME.fullmatch, files))):
+                raise damaged(path, "names a file outside the index")
+        return manifest
     except (FileNotFoundError, NotADirectoryError):
         raise (damaged(path, "is missing") if is_index(folder) else no_index(folder)) from None
     except (ValueError, KeyError, TypeError):

@@ -15,7 +15,14 @@ from clad_search.corpus.urls import Urls
 from clad_search.corpus.vectors import Vectors
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.ranking.model import Model
-from clad_search.store.manifest import MANIFEST, PARTS, Manifest, Settings, read_manifest
+from clad_search.store.manifest import (
+    MANIFEST,
+    PARTS,
+    Manifest,
+    Settings,
+    read_manifest,
+    refuse_links,
+)
 from clad_search.store.parts import read_part
 from clad_search.store.source_state import SourceState
 from clad_search.text.analyzer import Analyzer
@@ -101,6 +108,7 @@ class Snapshot:
     """The latest commit of the index at `folder`. It can be used in a `with` block."""
 
     def __init__(self, folder: Path) -> None:
+        refuse_links(folder)
         while True:
             self.mark = commit_mark(folder)
             try:

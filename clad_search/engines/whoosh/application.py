@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from clad_search.engines.whoosh import library
+from clad_search.engines.whoosh.pickles import guarding
 from clad_search.errors import CladError, UsageError
 
 _CONTENTS = re.compile(r"_(.+)_\d+\.toc")
@@ -32,15 +33,16 @@ class Attachment:
 
 
 @contextmanager
-def reporting_failure(folder: str) -> Iterator[None]:
-    """Report any failure as one message, since Whoosh can raise anything on wrong bytes."""
+def reading(folder: str) -> Iterator[None]:
+    """Wrap all use of the index: its pickles are guarded, and any failure is one message."""
     try:
-        yield
+        with guarding():
+            yield
     except (CladError, MemoryError, PermissionError):
         raise
     except Exception as error:
         advice = "Check that the application can open it."
-        if isinstance(error, ImportError) or "Can't get attribute" in str(error):
+        if isinstance(error, ImportError) or re.match("module .* has no attr", str(error)):
             advice = "Its schema uses the application's own code: put that on PYTHONPATH."
         raise CladError(
             f"Cannot read the Whoosh index in {folder} ({type(error).__name__}: {error}). {advice}"

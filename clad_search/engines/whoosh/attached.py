@@ -9,7 +9,7 @@ from typing import Any
 
 from clad_search.engines.protocol import Change, ExternalSearcher
 from clad_search.engines.whoosh import library, recovery
-from clad_search.engines.whoosh.application import Attachment, Commit, reporting_failure
+from clad_search.engines.whoosh.application import Attachment, Commit, reading
 from clad_search.errors import UsageError
 from clad_search.records import Document
 from clad_search.text.query import Field, Group, Phrase, Query
@@ -33,11 +33,17 @@ class AttachedWhoosh:
         self._attachment = Attachment(folder, id_field, texts, title_field, filter, name)
 
     def documents(self) -> Iterator[Document]:
-        with (
-            reporting_failure(self._attachment.folder),
-            closing(Commit(self._attachment)) as commit,
-        ):
-            yield from recovery.documents(commit)
+        with reading(self._attachment.folder):
+            commit = Commit(self._attachment)
+        with closing(commit):
+            documents = recovery.documents(commit)
+            while True:
+                # The guard must be off between documents, while the caller's own pickles are read.
+                with reading(self._attachment.folder):
+                    document = next(documents, None)
+                if document is None:
+                    return
+                yield document
 
     def write(self, folder: Path, change: Change) -> None:
         """The application does its own writing."""
@@ -63,7 +69,7 @@ class AttachedSearcher:
         return self._best(lambda commit: _weighted(commit, words), limit, allowed)
 
     def ids(self) -> list[str]:
-        with self._turn, reporting_failure(self._attachment.folder):
+        with self._turn, reading(self._attachment.folder):
             return list(self._current().numbers_by_id)
 
     def close(self) -> None:
@@ -80,7 +86,7 @@ class AttachedSearcher:
     def _best(
         self, score: Callable[[Commit], _Scores], limit: int, allowed: Collection[str] | None
     ) -> list[str]:
-        with self._turn, reporting_failure(self._attachment.folder):
+        with self._turn, reading(self._attachment.folder):
             commit = self._current()
             scores = score(commit) if commit.visible else {}
             numbers = scores.keys() if allowed is None else commit.numbers_of(allowed)

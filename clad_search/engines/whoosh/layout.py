@@ -7,6 +7,7 @@ because it copies each one into memory to open it.
 
 import pickle
 import struct
+from contextlib import closing
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,9 @@ BLOCK_SIZE = struct.Struct("!i")
 
 POSITION_COUNT = struct.Struct("!I")
 """This starts a posting's value. The pickled gaps between its positions follow."""
+
+_CONTENTS_HEADER_BYTES = 14
+"""These hold the sizes of numbers, a mark of byte order, and Whoosh's format and release."""
 
 _TRUSTED_CLASSES = {
     ("whoosh.codec.whoosh3", "W3Codec"),
@@ -76,16 +80,19 @@ class MappedFile(library.StructFile):  # type: ignore[misc]
         return read_pickle(self.file)
 
 
-class _MappedStorage(library.FileStorage):  # type: ignore[misc]
-    def open_file(self, name: str) -> MappedFile:
-        return MappedFile(Path(self.folder, name))
-
-
 def read_contents(folder: Path) -> list[Any]:
     """Return Whoosh's record of each segment."""
-    # Given a schema, Whoosh skips the pickled one.
-    contents = library.TOC.read(_MappedStorage(str(folder)), INDEX_NAME, gen=0, schema=_schema())
-    return list(contents.segments)
+    # Whoosh's own reader would unpickle the schema of any file that claims an older version.
+    with closing(MappedFile(folder / f"_{INDEX_NAME}_0.toc")) as file:
+        file.seek(_CONTENTS_HEADER_BYTES)
+        file.skip_string()  # This is the schema, and the generation and a spare number follow.
+        file.read(8)
+        records = list(file.read_pickle())
+    for record in records:
+        for name in map(record.make_filename, record.file_sizes):
+            if Path(name).name != name:
+                raise ValueError(f"{name} is outside {folder}")
+    return records
 
 
 def write_contents(folder: Path, segments: list[Any]) -> None:
