@@ -72,6 +72,7 @@ class Index(IndexReader):
         title_field: str | None = None,
         table: str | None = None,
         filter: str | None = None,
+        renames: bool = False,
         progress: Progress = SILENT,
     ) -> Self:
         """Build an index, or update the one at `path`, and open it.
@@ -105,6 +106,8 @@ class Index(IndexReader):
             title_field: Its title, if any. In a table, all three default to the usual names.
             table: The SQLite table or view, or the sheet, if the file has several.
             filter: A query in the attached index's own syntax, which documents must match.
+            renames: Take a given document with the words of one that has gone for its new name,
+                as in a folder. By default a new id is a new document.
             progress: What this and the index's other long-running methods report to.
         """
         report = _build(Path(path), source, locals(), progress)
@@ -355,7 +358,7 @@ class Index(IndexReader):
 
     def backup(self, target: str | Path) -> None:
         """Copy the index, its models, clicks, verdicts and rules to the new folder `target`."""
-        from clad_search.store.backup import back_up
+        from clad_search.indexing.backup import back_up
 
         back_up(self._folder, Path(target), self._progress)
 
@@ -373,7 +376,7 @@ class Index(IndexReader):
         It keeps its own clicks, served log, verdicts and rules, unless `replace_clicks` is given.
         Its long-running methods report to `progress`, as this does.
         """
-        from clad_search.store.backup import restore
+        from clad_search.indexing.backup import restore
 
         restore(Path(source), Path(path), progress, replace_clicks=replace_clicks)
         return cls(path, progress=progress)
@@ -410,4 +413,4 @@ def _build(
     engine = chosen_engine(folder, arguments if is_attaching else no_fields)
     options["engine"], options["engine_options"] = engine
     with dask_cluster(arguments["scheduler"]):
-        return build_index(folder, source, options, progress)
+        return build_index(folder, source, options, progress, arguments.get("renames", False))

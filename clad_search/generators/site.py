@@ -61,7 +61,7 @@ def related_lists(
     with_text = [document for document in documents if document.title and document.text]
     wanted = {d.id for d in with_text if str(d.metadata.get("related")).lower() != "false"}
     # Sphinx forks after this, which is unsafe beside the threads of a pool of workers.
-    build = partial(Index.build, documents, site_url=site_url or "", jobs=1)
+    build = partial(Index.build, documents, site_url=site_url or "", renames=True, jobs=1)
     with Index.open(folder) if is_current else build(folder) as index:
         lists = index.export(count, only=[document.id for document in with_text], jobs=1)
         return {id: hits for id, hits in lists if id in wanted and hits}

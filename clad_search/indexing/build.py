@@ -56,7 +56,7 @@ class _Input(NamedTuple):
 
 
 def build_index(
-    folder: Path, given: Given, options: BuildOptions, progress: Progress
+    folder: Path, given: Given, options: BuildOptions, progress: Progress, renames: bool = False
 ) -> BuildReport:
     """Make the index hold what is `given` or, with None, what its remembered source has now."""
     check_options(options)
@@ -73,6 +73,8 @@ def build_index(
             given, requested, state, folder, options, progress
         )
         _check_fields_apply(options, read)
+        if renames and isinstance(source, ListSource):
+            source.follows_renames = not path
         if source is None:
             _check_stored_documents(store, is_whole, progress)
         samples = source.samples if source else None

@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from clad_search.corpus.segment import Segment, select
-from clad_search.indexing.renames import RenameDetector
+from clad_search.indexing.renames import Identities
 from clad_search.indexing.sources import Reading
 from clad_search.indexing.stored import StoredDocuments
 from clad_search.reports import BuildReport
 from clad_search.store.source_state import SourceState
-from clad_search.util.hashing import stable_hash
-from clad_search.util.sorted_arrays import among
 from clad_search.util.types import NO_ROWS, Keys, Rows
 
 
@@ -49,11 +46,10 @@ class ChangeSetBuilder:
     """
 
     def __init__(self, stored: StoredDocuments, aliases: Mapping[str, int], vanished: Rows) -> None:
-        self._stored, self._aliases = stored, dict(aliases)
-        self._renames = RenameDetector(stored, vanished)
+        self._stored, self._identities = stored, Identities(stored, aliases, vanished)
+        self._has_renames = bool(aliases) or len(vanished) > 0
         self._unchanged, self._replaced = np.zeros((2, len(stored.live)), bool)
         self._new = self._renamed = 0
-        self._claimed_keys: set[int] = set()
 
     def upsert(self, segment: Segment) -> Segment:
         """Return the documents of `segment` that are new or changed, each with its key."""
@@ -63,14 +59,15 @@ class ChangeSetBuilder:
         rows = self._stored.rows_of(segment.id_hashes)
         keys = segment.keys.copy()
         keys[rows >= 0] = self._stored.keys[rows[rows >= 0]]
-        self._replaced[rows[rows >= 0]] = True
-        new = np.flatnonzero(rows < 0)
-        self._new += len(new)
-        if self._aliases or self._renames:
-            # An exact match goes first, so that a draft of the same text does not take its key.
-            is_exact = self._renames.has_exact_copy
-            for local in sorted(new, key=lambda n: not is_exact(segment.fingerprints.item(n))):
-                keys[local] = self._key_for(segment, int(local))
+        is_edit = rows >= 0
+        if self._has_renames:
+            places = [(segment, local) for local in range(len(segment))]
+            formers = np.array(self._identities.match(places, rows.tolist()), np.int64)
+            keys[:] = self._identities.keys(segment.ids.texts(), formers.tolist())
+            is_edit &= formers == rows
+            self._renamed += int((~is_edit & (formers >= 0)).sum())
+        self._replaced[rows[is_edit]] = True
+        self._new += int((~is_edit).sum())
         return replace(segment, keys=keys)
 
     def build(self, reading: Reading) -> ChangeSet:
@@ -84,27 +81,5 @@ class ChangeSetBuilder:
             removed=len(removed) - updated - self._renamed,
             skipped=reading.skipped,
         )
-        source_state = replace(reading.source_state, aliases=self._aliases)
+        source_state = replace(reading.source_state, aliases=self._identities.aliases)
         return ChangeSet(reading.segments, removed, source_state, report)
-
-    def _key_for(self, segment: Segment, local: int) -> int:
-        id = segment.ids.text(local)
-        former = self._renames.claim(segment, local)
-        if former is not None:
-            key = self._aliases[self._stored.id_at(former)] = int(self._stored.keys[former])
-            self._renamed += 1
-        else:
-            key = self._aliases.get(id, stable_hash(id))
-            # The document that once had this id may live on under another, with the key.
-            while key in self._claimed_keys or key in self._keys_of_renamed:
-                key = stable_hash(f"{id}\0{key}")
-        self._claimed_keys.add(key)
-        if key != stable_hash(id) or id in self._aliases:
-            self._aliases[id] = key
-        return key
-
-    @cached_property
-    def _keys_of_renamed(self) -> set[int]:
-        keys = self._stored.keys
-        is_aliased = among(keys, np.fromiter(self._aliases.values(), np.int64))
-        return set(keys[self._stored.live & is_aliased].tolist())

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clad_search.corpus.analysis import analyze, revisions
-from clad_search.corpus.segment import ADDED, LISTED, Segment
+from clad_search.corpus.segment import ADDED, LISTED, Segment, merge
 from clad_search.documents.formats import READER_VERSION
 from clad_search.errors import CladError
 from clad_search.indexing.sources import (
@@ -40,6 +40,8 @@ class ListSource:
     """All the documents that the index is to have, besides those that were given to `add`."""
 
     _origin = LISTED
+    follows_renames = False
+    """This is for ids that are the names of files. Any other document is known by its id alone."""
 
     def __init__(self, documents: Iterable[Document], name: str = "the documents") -> None:
         self._documents, self._name = iter(documents), name
@@ -52,8 +54,14 @@ class ListSource:
         return [f"{document.title}\n{document.text}" for document in map(_checked, first)]
 
     def vanished(self, stored: StoredDocuments) -> Rows:
-        """Return no rows, since a listed document is known by its id alone."""
-        return NO_ROWS
+        """Return the rows that are not given again as they are, since another may have the id."""
+        if not self.follows_renames:
+            return NO_ROWS
+        documents = list(map(_checked, self._documents))
+        self._documents = iter(documents)
+        id_hashes, origins = hash_all(d.id for d in documents), np.full(len(documents), LISTED)
+        same = stored.unchanged_rows(id_hashes, revisions(documents), origins)
+        return np.setdiff1d(np.flatnonzero(stored.from_source), same)
 
     def read(self, stored: StoredDocuments, pipeline: Pipeline) -> Reading:
         stale = self._superseded(stored)
@@ -67,8 +75,11 @@ class ListSource:
         documents = self._unread(stored, stale)
         if stored.live.any():
             documents = chain.from_iterable(map(changed, _by_length(documents)))
-        segments = pipeline.write(self._analyzed(documents, pipeline))
-        return Reading(segments, stale, self._state())
+        analyzed: Iterable[Segment] = self._analyzed(documents, pipeline)
+        if self.follows_renames and (analyzed := list(analyzed)):
+            # A page and the one that took its name must be seen together to be told apart.
+            analyzed = [merge(analyzed)]
+        return Reading(pipeline.write(analyzed), stale, self._state())
 
     def _superseded(self, stored: StoredDocuments) -> Mask:
         """Return a new mask of the rows that go unless this source gives them again."""

@@ -10,6 +10,7 @@ from typing import Any
 from clad_search.corpus.lookup import row_now
 from clad_search.errors import CladError
 from clad_search.ranking.query import QueryVector
+from clad_search.store.click_files import click_file
 from clad_search.store.snapshot import Snapshot
 
 RULES_FILE = "rules.toml"
@@ -36,15 +37,16 @@ class RulesFiles:
     """Reads a rules file against one snapshot, and again whenever the file has changed."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, self._own = snapshot, str(snapshot.folder / RULES_FILE)
+        self._snapshot = snapshot
         self._read: dict[Path, tuple[int, Rules]] = {}
 
     def read(self, given: str | Path | None) -> Rules:
         """The rules in the `given` file, or else the index's own."""
+        own = click_file(self._snapshot.folder, RULES_FILE)
         # Most indexes have no rules, and this says so without the cost of an exception.
-        if not given and not os.access(self._own, os.F_OK):
+        if not given and not os.access(own, os.F_OK):
             return NO_RULES
-        path = Path(given or self._own)
+        path = Path(given or own)
         try:
             stamp = path.stat().st_mtime_ns
         except OSError:

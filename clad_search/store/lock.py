@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from clad_search.errors import CladError, UsageError
-from clad_search.store.click_files import remember_click_files
+from clad_search.store.click_files import finish_restore, remember_click_files
 from clad_search.store.manifest import refuse_links
 
 LOCK = "writer.lock"
@@ -41,6 +41,7 @@ def writer_lock(folder: Path, purpose: str, notify: Callable[[str], object]) -> 
         with suppress(OSError):
             holder = f"`{purpose}` (process {os.getpid()} on {socket.gethostname()}, since {since})"
             (folder / HOLDER).write_text(holder, "utf-8")
+        finish_restore(folder)
         yield
     finally:
         remember_click_files(folder)

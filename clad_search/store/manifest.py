@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from clad_search import __version__
 from clad_search.errors import CladError
 from clad_search.store.failpoints import failpoint
-from clad_search.store.parts import Checksums, damaged, stored_name, sync
+from clad_search.store.parts import Checksums, damaged, narrow, stored_name, sync
 
 FORMAT = 5
 MANIFEST = "clad-index.json"
@@ -96,6 +96,8 @@ class Manifest:
     models: list[ModelEntry] = field(default_factory=list)
     live: int | None = None
     """This is the version of the model in use. With None, the ranking is untrained."""
+    lineage: str = ""
+    """An index shares this with its copies alone, which thus give a document the same key."""
     checksums: dict[str, Checksums] = field(default_factory=dict)
     format: int = FORMAT
     """This is the format that the index has on disk. It is stored beside the checksummed body."""
@@ -137,6 +139,19 @@ def is_being_created(folder: Path) -> bool:
 def begin_first_build(folder: Path) -> None:
     _write(folder / _FIRST_DRAFT, b"")
     sync(folder / PARTS)
+
+
+def begin_commit(folder: Path) -> list[Path]:
+    """Make and return the drafts of the next commit, so that `has_draft` holds until it is made."""
+    drafts = [folder / (_FIRST_DRAFT if is_being_created(folder) else _DRAFT), folder / _COPY_DRAFT]
+    for draft in drafts:
+        _write(draft, b"")
+    sync(folder / PARTS)
+    return drafts
+
+
+def has_draft(folder: Path) -> bool:
+    return (folder / _DRAFT).exists() or is_being_created(folder)
 
 
 def lost_manifests(folder: Path) -> CladError:
@@ -191,6 +206,10 @@ def read_manifest(folder: Path, name: str = MANIFEST) -> Manifest:
             "settings": Settings(**body["settings"]),
             "shards": [_from_json(SegmentEntry, entry) for entry in body["shards"]],
             "models": [ModelEntry(**model) for model in body["models"]],
+            "checksums": {
+                part: {name: (size, crc) for name, (size, crc) in dict(files).items()}
+                for part, files in dict(body["checksums"]).items()
+            },
         }
         manifest = _from_json(Manifest, body | nested | {"format": stored["format"]})
         for part in {*manifest.parts(), *manifest.checksums}:
@@ -226,6 +245,7 @@ def repair_manifest_copy(folder: Path) -> None:
         content, copy = (folder / MANIFEST).read_bytes(), folder / MANIFEST_COPY
         if not copy.is_file() or copy.read_bytes() != content:
             _write(folder / _COPY_DRAFT, content)
+            narrow(folder / _COPY_DRAFT, (folder / MANIFEST).stat().st_mode)
             (folder / _COPY_DRAFT).replace(copy)
 
 

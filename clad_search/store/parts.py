@@ -106,6 +106,12 @@ def verify(folder: Path, checksums: Checksums, *, sizes_only: bool = False) -> N
         raise DamagedIndexError(f"The index is damaged: {fault}. {REBUILD}")
 
 
+def narrow(path: Path, mode: int) -> None:
+    """Take from the group and from others what `mode` denies them. The owner must still write."""
+    if (own := path.stat().st_mode) & ~mode & 0o077:
+        path.chmod(own & (mode | ~0o077))
+
+
 def sync(path: Path) -> None:
     if os.name == "nt" and path.is_dir():
         return

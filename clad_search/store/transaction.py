@@ -13,10 +13,11 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.ranking.model import Model
 from clad_search.store import manifest as manifests
+from clad_search.store.click_files import STAGE
 from clad_search.store.failpoints import failpoint
 from clad_search.store.lock import HOLDER, LOCK, writer_lock
 from clad_search.store.manifest import FORMAT, MANIFEST_COPY, PARTS, Manifest, SegmentEntry
-from clad_search.store.parts import seal, verify, write_part
+from clad_search.store.parts import narrow, seal, sync, verify, write_part
 from clad_search.store.snapshot import PartReader
 
 SET_ASIDE = "unknown-parts"
@@ -27,6 +28,9 @@ T = TypeVar("T")
 class Transaction(PartReader):
     """Reads the committed parts and writes new ones, which nobody sees before `commit`."""
 
+    mode = 0o777
+    """The files of a new part get no permission beyond these."""
+
     def new_part(self, kind: str) -> str:
         kind = kind.lower() if kind.isascii() and kind.isalpha() else "engine"
         part = f"{kind}-{os.urandom(6).hex()}"
@@ -36,6 +40,9 @@ class Transaction(PartReader):
     def seal(self, part: str, previous: str | None = None) -> None:
         """Checksum a part whose files are all written, so that a commit can name it."""
         checksums = self.manifest.checksums
+        for path in (self.path(part), *self.path(part).rglob("*")):
+            # Whoever may read the files may enter their folder.
+            narrow(path, self.mode | (self.mode & 0o444) >> 2 if path.is_dir() else self.mode)
         before = (self.path(previous), checksums[previous]) if previous else ()
         checksums[part] = seal(self.path(part), *before)
         if previous:
@@ -142,7 +149,7 @@ def _current(folder: Path, repair: bool) -> Manifest:
     if manifests.has_lost_manifests(folder):
         raise manifests.lost_manifests(folder)
     if not manifests.is_index(folder):
-        return Manifest()
+        return Manifest(lineage=os.urandom(8).hex())
     try:
         return manifests.read_latest_manifest(folder)
     except DamagedIndexError:
@@ -181,6 +188,10 @@ def _can_account_for_parts(folder: Path) -> bool:
 
 def _sweep(folder: Path) -> None:
     """Remove the parts that the index on disk does not name, a crashed writer's among them."""
+    if manifests.has_draft(folder) and (folder / STAGE).exists():
+        # This goes before the draft does, or it would pass for a committed restore's.
+        shutil.rmtree(folder / STAGE)
+        sync(folder / PARTS)
     if not _can_account_for_parts(folder):
         return
     wanted = set(_current(folder, repair=False).parts())

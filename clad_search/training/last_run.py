@@ -24,7 +24,7 @@ from clad_search.reports import (
     TrainingEvidence,
     TrainReport,
 )
-from clad_search.store.click_files import FED_CLICKS
+from clad_search.store.click_files import FED_CLICKS, click_file
 from clad_search.store.manifest import Manifest
 from clad_search.training.options import TrainOptions, label_key
 from clad_search.util.output import writing
@@ -63,7 +63,7 @@ class LastRun:
 
 
 def clicks_digest(folder: Path) -> str:
-    fed = _file_digest(folder / FED_CLICKS)
+    fed = _file_digest(Path(click_file(folder, FED_CLICKS)))
     return _digest(fed, ServedUsage(folder).extent(), read_verdicts(folder))
 
 
@@ -89,7 +89,7 @@ def logs_digest(logs: Sequence[object], options: object) -> str | None:
 
 def read_last_run(folder: Path) -> LastRun | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        stored = json.loads((folder / FILE_NAME).read_bytes())
+        stored = json.loads(Path(click_file(folder, FILE_NAME)).read_bytes())
         if stored["digest"] == _digest(__version__, json.dumps(run := stored["run"])):
             return LastRun(run["inputs"], run["logs"], _report(**run["report"]), Seen(*run["seen"]))
     return None

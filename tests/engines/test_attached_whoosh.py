@@ -1,6 +1,10 @@
 """Every index here is made by Whoosh alone, as an application would make it."""
 
+import os
+import shutil
+import sys
 from datetime import datetime
+from importlib import import_module
 
 import pytest
 from whoosh import analysis, fields, qparser
@@ -215,6 +219,61 @@ def test_mistakes_get_one_line_and_leave_nothing(cli, folder, tmp_path):
     assert not (tmp_path / "index").exists()
     next(folder.glob("*.seg")).write_bytes(b"cut")
     assert "Cannot read the Whoosh index" in cli("index", "--from-whoosh", folder, *named).err
+
+
+@pytest.mark.parametrize("place", ["schema", "stored field"])
+def test_a_pickle_that_would_run_code_is_refused(folder, attach, tmp_path, place):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    theirs = application(folder, extra=fields.STORED)
+    index = attach()
+    writer = theirs.writer()
+    if place == "schema":
+        writer.schema["extra"].planted = MakesFolder()
+    writer.add_document(path="yew", body="trees", extra=place == "schema" or MakesFolder())
+    writer.commit(merge=False)
+    for use in (lambda: index.search("trees"), index.update):
+        with pytest.raises(CladError, match="mkdir, which could run code"):
+            use()
+    assert not (tmp_path / "made").exists()
+
+
+def test_the_applications_own_code_is_used_unless_it_came_with_an_index(
+    folder, attach, tmp_path, monkeypatch
+):
+    (code := tmp_path / "code").mkdir()
+    (code / "tree_words.py").write_text(
+        "from whoosh.analysis import LowercaseFilter\n"
+        "class Lower(LowercaseFilter): pass\n"
+        "def stem(word): return word.removesuffix('s')\n"
+    )
+    monkeypatch.syspath_prepend(code)
+    own = import_module("tree_words")
+    analyzer = analysis.RegexTokenizer() | own.Lower() | analysis.StemFilter(own.stem)
+    application(folder, body=fields.TEXT(analyzer, stored=True))
+    del sys.modules["tree_words"]
+    (code / "clad-index.json").touch()
+    with pytest.raises(CladError, match=r"tree_words\.Lower, which"):
+        attach()
+    assert "tree_words" not in sys.modules
+    (code / "clad-index.json").unlink()
+    with pytest.raises(CladError, match=r"tree_words\.stem, which .* add tree_words to"):
+        attach()
+    monkeypatch.setenv("CLAD_SEARCH_TRUSTED_MODULES", "tree_words")
+    assert ids(attach().search("acorn")) == ["oak"]
+
+
+def test_a_restore_attaches_nothing_new(folder, attach, tmp_path):
+    application(folder)
+    index = attach()
+    index.backup(tmp_path / "backup")
+    assert Index.restore(tmp_path / "backup", index.path).info()["engine"] == "from-whoosh"
+    other = Index.restore(tmp_path / "backup", tmp_path / "other")
+    shutil.rmtree(folder)
+    other.update()
+    assert (ids(other.search("acorns")), other.check()) == (["oak"], [])
 
 
 def test_whoosh_results_come_back_as_its_own_hits(folder, attach):

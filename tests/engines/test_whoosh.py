@@ -1,12 +1,14 @@
 """Our files against Whoosh's own writer and reader, and what is particular to this engine."""
 
 import math
+import os
 import pickle
 import random
 import subprocess
 import sys
 from contextlib import closing
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
 
@@ -143,16 +145,62 @@ def test_merging_keeps_segments_few_and_its_cost_in_proportion(updates):
     assert rewritten <= 12 * sum(updates)
 
 
-def test_a_pickle_in_the_index_is_not_run(tmp_path):
-    class MakesFolder:
-        def __reduce__(self):
-            return type(tmp_path).mkdir, (tmp_path / "made",)
+class MakesFolder:
+    def __init__(self, path):
+        self.path = path
 
-    layout.write_contents(tmp_path, [MakesFolder()])
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+@pytest.mark.parametrize("place", ["positions", "stored", "block", "summary", "terms", "segments"])
+def test_a_pickle_in_the_index_is_not_run(tmp_path, monkeypatch, place):
+    """Our own writer plants it, so that every checksum is right."""
+    planted, dumps = MakesFolder(tmp_path / "made"), pickle.dumps
+    shapes = {
+        (list, 2): "positions",
+        (dict, 2): "stored",
+        (tuple, 3): "block",
+        (tuple, 6): "summary",
+    }
+
+    def planting(value, protocol):
+        return dumps(planted if shapes.get((type(value), len(value))) == place else value, protocol)
+
+    def write_pickle(file, value, protocol=2):
+        is_there = place == ("segments" if isinstance(value, list) else "terms")
+        file.write(dumps(planted if is_there else value, protocol))
+
+    monkeypatch.setattr(writer, "pickle", SimpleNamespace(dumps=planting))
+    monkeypatch.setattr(library.StructFile, "write_pickle", write_pickle)
+    first = write(ENGINE, tmp_path, [Entry(1, "a", [], ["oak", "oak"])])
     with pytest.raises(DamagedIndexError) as raised:
-        ENGINE.open(tmp_path)
+        # This merges the first segment, and so reads all of it.
+        write(ENGINE, tmp_path, [Entry(2, "b", [], ["elm"])], previous=first)
     assert isinstance(raised.value.__cause__, pickle.UnpicklingError)
-    assert not (tmp_path / "made").exists()
+    assert not planted.path.exists()
+
+
+@pytest.mark.parametrize("version", [-110, -111])
+def test_the_pickled_schema_is_never_read(tmp_path, monkeypatch, version):
+    planted = MakesFolder(tmp_path / "made")
+    monkeypatch.setattr(whoosh_index, "_CURRENT_TOC_VERSION", version)
+    monkeypatch.setattr(library.fields.Schema, "__reduce_ex__", lambda *_: planted.__reduce__())
+    folder = write(ENGINE, tmp_path, [Entry(1, "a", [], ["oak"])])
+    monkeypatch.undo()
+    assert b"mkdir" in next(folder.glob("*.toc")).read_bytes()
+    with closing(ENGINE.open(folder)) as opened:
+        assert list(opened.keys()) == [1]
+    assert not planted.path.exists()
+
+
+def test_a_segment_cannot_name_files_elsewhere(tmp_path):
+    other = write(ENGINE, tmp_path, [Entry(1, "a", [], ["oak"])])
+    (record,) = layout.read_contents(other)
+    record.indexname = f"{other.name}/{record.indexname}"
+    layout.write_contents(tmp_path, [record])
+    with pytest.raises(DamagedIndexError):
+        ENGINE.open(tmp_path)
 
 
 @pytest.mark.parametrize("extension", [layout.POSTINGS, layout.KEYS, *layout.LENGTHS.values()])

@@ -46,6 +46,25 @@ def test_a_page_is_indexed_with_its_own_text_url_and_links_and_only_once(site):
     assert stamps(site.index) == before
 
 
+@pytest.mark.parametrize("is_name_reused_at_once", [False, True])
+def test_a_renamed_page_keeps_its_verdicts_from_a_new_one_of_its_name(site, is_name_reused_at_once):
+    old, new, other = (name + site.suffix for name in ("tyres", "wheels/tubes", "chain"))
+    site.build()
+    with Index.open(site.index) as index:
+        index.feedback(old, good=[other])
+        site.source("tyres").rename(site.source("wheels/tubes"))
+        if not is_name_reused_at_once:
+            site.build()
+        site.write("tyres", "Something else", text_on(7, 0))
+        site.build()
+        assert [(verdict.source, verdict.id) for verdict in index.feedback()] == [(new, other)]
+
+        site.write("wheels/tubes", "Rewritten", text_on(8, 0))
+        site.build()
+        assert [verdict.source for verdict in index.feedback()] == [new]
+        assert index.check() == []
+
+
 def test_clicks_and_the_model_outlive_a_clean_build_and_change_its_lists(site, tmp_path):
     site.build()
     assert sets_in(site.output) == MATES

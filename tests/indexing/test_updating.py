@@ -119,6 +119,17 @@ def test_a_new_file_under_a_former_name_gets_a_key_of_its_own(docs, index):
     assert key(index, "moved.txt") == before != key(index, "t0/0.txt")
 
 
+def test_a_former_name_is_no_claim_on_a_file_that_has_since_gone(docs, index):
+    before = key(index, "t0/0.txt")
+    (docs / "t0/0.txt").rename(docs / "moved.txt")
+    index.update()
+    (docs / "moved.txt").unlink()
+    index.update()
+    write_folder(docs, {"t0/0.txt": "something else"})
+    index.update()
+    assert key(index, "t0/0.txt") != before
+
+
 def test_a_file_that_comes_back_gets_its_key_back(docs, index, tmp_path):
     before = key(index, "t0/0.txt")
     for old, new in [("t0/0.txt", "moved.txt"), ("moved.txt", "../away"), ("../away", "moved.txt")]:

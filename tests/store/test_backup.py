@@ -1,5 +1,6 @@
 """An index can be backed up, restored and deployed while it is read and its clicks are logged."""
 
+import os
 import shutil
 import threading
 from contextlib import closing, contextmanager
@@ -9,11 +10,12 @@ import pytest
 
 from clad_search import CladError, Document, Index
 from clad_search.clicks.store.served import Click, Impression, ServedLog, ServedWriter
+from clad_search.indexing.backup import back_up, restore
 from clad_search.store import parts
-from clad_search.store.backup import back_up, restore
 from clad_search.store.manifest import MANIFEST
 from clad_search.store.snapshot import Snapshot
 from clad_search.util.hashing import stable_hash
+from tests.children import Child
 from tests.indexes import ENGINES, files_of, ids
 from tests.server.support import click, running, similar
 
@@ -126,6 +128,92 @@ def test_a_damaged_index_is_neither_backed_up_nor_restored(trained, tmp_path):
         restore(trained.path, good.path)
     assert not (tmp_path / "backup").exists()
     assert files_of(good.path) == before
+
+
+@pytest.fixture
+def busy(trained):
+    """An index that has each of the files that are written apart from commits."""
+    with closing(ServedWriter(trained.path)) as log:
+        log_a_click(log)
+    trained.feedback(SOURCE, good=["t2-s0-2"])
+    (trained.path / "rules.toml").write_text('never = ["t1-s0-7"]')
+    return trained
+
+
+@pytest.mark.parametrize("name", ["clicks.sqlite", "served.sqlite", "verdicts.json", "rules.toml"])
+def test_a_damaged_click_file_stops_a_backup_and_a_restore(busy, tmp_path, name):
+    busy.backup(sound := tmp_path / "sound")
+    damaged = shutil.copytree(sound, tmp_path / "damaged")
+    content = (damaged / name).read_bytes()
+    (damaged / name).write_bytes(content[: len(content) // 2])
+    before = files_of(busy.path), files_of(damaged)
+    for refused in (
+        lambda: back_up(damaged, tmp_path / "backup"),
+        lambda: restore(damaged, busy.path),
+        lambda: restore(damaged, busy.path, replace_clicks=True),
+        lambda: restore(sound, damaged),
+    ):
+        with pytest.raises(CladError, match=f"Nothing was .*{name}"):
+            refused()
+    assert (files_of(busy.path), files_of(damaged)) == before
+    assert not (tmp_path / "backup").exists()
+    restore(sound, damaged, replace_clicks=True)
+    assert Index.open(damaged).check() == []
+    assert Index.open(damaged).info()["clicks"] == busy.info()["clicks"]
+
+
+@pytest.mark.parametrize("is_emptied", [False, True])
+def test_a_backup_that_has_lost_its_log_does_not_erase_ours(busy, tmp_path, is_emptied):
+    busy.backup(tmp_path / "backup")
+    (log := tmp_path / "backup/served.sqlite").unlink()
+    if is_emptied:
+        log.touch()
+    with pytest.raises(CladError, match=r"served\.sqlite is (missing|empty)"):
+        restore(log.parent, busy.path, replace_clicks=True)
+
+
+def test_replacing_clicks_removes_what_the_backup_lacks(busy, tmp_path):
+    built = Index.build([Document("a", "one")], tmp_path / "built")
+    assert (busy.path / "last-training.json").exists()
+    with closing(ServedWriter(busy.path)) as log:
+        restore(built.path, busy.path, replace_clicks=True)
+        names = {path.name for path in busy.path.iterdir() if path.suffix != ".lock"}
+        assert (names, busy.check()) == ({MANIFEST, "parts"}, [])
+        log_a_click(log)
+    assert ServedLog(busy.path).summary() == (1, 1)
+
+
+def test_what_is_written_after_a_killed_restore_is_kept(busy, tmp_path):
+    busy.backup(tmp_path / "backup")
+    arguments = "restore", tmp_path / "backup", "--replace-clicks", "--index", busy.path
+    with closing(ServedWriter(busy.path)) as log:
+        log_a_click(log)
+        assert Child(*arguments, failpoint="after-commit").finish()[0] != 0
+        assert ServedLog(busy.path).summary().clicks == 1
+        log_a_click(log)
+    busy.rollback(0)
+    assert ServedLog(busy.path).summary().clicks == 2
+    assert Child(*arguments, failpoint="after-commit").finish()[0] != 0
+    busy.feedback(SOURCE, bad=["t2-s1-8"])
+    busy.rollback(0)
+    assert len(busy.feedback()) == 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs permissions")
+def test_nothing_becomes_more_open(busy, tmp_path):
+    def everything(folder):
+        return [folder, *folder.rglob("*")]
+
+    built = Index.build([Document("t1-s0-1", "one"), Document("b", "two")], tmp_path / "built")
+    built.feedback("t1-s0-1", good=["b"])
+    for path in everything(busy.path):
+        path.chmod(path.stat().st_mode & 0o700)
+    busy.backup(tmp_path / "backup")
+    restore(tmp_path / "backup", tmp_path / "new")
+    restore(built.path, busy.path, replace_clicks=True)
+    restore(tmp_path / "backup", busy.path)
+    for folder in (tmp_path / "backup", tmp_path / "new", busy.path):
+        assert [path for path in everything(folder) if path.stat().st_mode & 0o077] == []
 
 
 def test_a_backup_overwrites_nothing_and_stays_outside_the_index(trained, tmp_path):

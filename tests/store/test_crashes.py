@@ -30,6 +30,7 @@ FAILPOINTS = {
     "feed": {"feed-before-commit": OLD},
     "feedback": {"feedback-before-commit": OLD},
     "train": COMMIT | {"before-publish": OLD},
+    "restore": COMMIT | {"restoring": NEW, "sweeping": NEW},
 }
 CASES = [(command, point) for command in FAILPOINTS for point in FAILPOINTS[command]]
 
@@ -54,6 +55,13 @@ class Trial:
         good = [id for id in Index.open(originals / "index") if id.startswith("t2-")][:20]
         verdict = ["feedback", "t1-s0-1", *(f"--good={id}" for id in good)]
         others = {"feed": ["feed", log], "feedback": verdict, "train": ["train"]}
+        if command == "restore":
+            # This has other documents and keys, and verdicts and rules in place of the clicks.
+            (docs / "t1-s1-7").rename(docs / "moved")
+            built = Index.build(docs, root / "built")
+            built.feedback("t1-s0-1", good=["moved"])
+            (built.path / "rules.toml").write_text('never = ["t1-s0-*"]')
+            others[command] = ["restore", built.path, "--replace-clicks"]
         self.arguments = others.get(command, ["index", docs])
         self.original = None if command == "first index" else originals / "index"
         path = self.copy(root / "undisturbed")
@@ -105,7 +113,9 @@ def test_a_kill_at_a_fail_point(trials, tmp_path, command, point):
     trial = trials(command)
     path = trial.copy(tmp_path / "index")
     assert trial.start(path, failpoint=point).finish()[0] == -signal.SIGKILL
+    left = files_of(path)
     assert state(path) == trial.states[FAILPOINTS[command][point]]
+    assert files_of(path) == left  # So a reader that may not write sees the same.
     trial.confirm_next_run_recovers(path)
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.records import Event
+from clad_search.store.click_files import click_file
 
 FILE_NAME = "clicks.sqlite"
 FORMAT_VERSION = 1
@@ -70,7 +71,7 @@ class ClickStore:
     """Reads an index's events. An index that was never fed has none."""
 
     def __init__(self, index_folder: Path) -> None:
-        self.path = Path(index_folder) / FILE_NAME
+        self.path = Path(click_file(index_folder, FILE_NAME))
 
     def events(self) -> Iterator[Event]:
         """Every event, by log in the order first fed, and then by line."""

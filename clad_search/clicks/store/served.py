@@ -17,7 +17,7 @@ from clad_search.clicks.store.database import pack, unpack
 from clad_search.clicks.store.served_errors import damaged, reporting
 from clad_search.clicks.store.served_retention import delete_old_lists, shrink_file
 from clad_search.errors import CladError
-from clad_search.store.click_files import remember_click_files
+from clad_search.store.click_files import click_file, finish_restore, remember_click_files
 from clad_search.util.hashing import stable_hash
 
 FILE_NAME = "served.sqlite"
@@ -110,7 +110,7 @@ class ServedLog:
     """Reads the log, even while it is written. An index that was never served has an empty one."""
 
     def __init__(self, index_folder: Path) -> None:
-        self.path = Path(index_folder) / FILE_NAME
+        self.path = Path(click_file(index_folder, FILE_NAME))
 
     def lists(self, experiment: str | None = None) -> Iterator[tuple[Impression, list[int]]]:
         """Yield each list with its clicked ranks, oldest first.
@@ -244,6 +244,7 @@ class ServedWriter:
         self._db = None
 
     def _connection(self) -> sqlite3.Connection:
+        finish_restore(self.path.parent)
         # If the file has been deleted or replaced, writing on would lose every click.
         if self._db is not None and self._file == _identity(self.path):
             return self._db

@@ -13,13 +13,17 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from clad_search.errors import CladError, DamagedIndexError
-from clad_search.store.click_files import remember_click_files
+from clad_search.store.click_files import (
+    VERDICTS_LOCK,
+    click_file,
+    finish_restore,
+    remember_click_files,
+)
 from clad_search.store.failpoints import failpoint
 from clad_search.store.parts import sync
 
 FILE_NAME = "verdicts.json"
 FORMAT_VERSION = 1
-_LOCK = "verdicts.lock"
 _LOCK_SECONDS = 30
 
 
@@ -35,18 +39,21 @@ Verdicts: TypeAlias = dict[int, list[StoredVerdict]]
 """Each source's key has its verdicts, the latest first and at most one for each target."""
 
 
-def verdicts_mark(folder: Path) -> tuple[int, int, int] | None:
+def verdicts_mark(folder: Path) -> tuple[str, int, int, int] | None:
     """Return a value that changes with every verdict, or None if none was ever given."""
-    path = f"{folder}{os.sep}{FILE_NAME}"
+    path = click_file(folder, FILE_NAME)
     # Every query asks, and most indexes have none. This says so without the cost of an exception.
     if not os.access(path, os.F_OK):
         return None
-    status = os.stat(path)  # noqa: PTH116
-    return status.st_ino, status.st_mtime_ns, status.st_size
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except FileNotFoundError:  # A restore has just moved or removed it.
+        return verdicts_mark(folder)
+    return path, status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def read_verdicts(folder: Path) -> Verdicts:
-    path = folder / FILE_NAME
+    path = Path(click_file(folder, FILE_NAME))
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] > FORMAT_VERSION:
@@ -87,9 +94,10 @@ def editing_verdicts(folder: Path) -> Iterator[Verdicts]:
 
     path = folder / FILE_NAME
     try:
-        with FileLock(folder / _LOCK, timeout=_LOCK_SECONDS):
+        finish_restore(folder)
+        with FileLock(folder / VERDICTS_LOCK, timeout=_LOCK_SECONDS):
             yield (verdicts := read_verdicts(folder))
-            _write(path, verdicts)
+            write_verdicts(path, verdicts)
     except Timeout:
         raise CladError(f"Another process is writing {path}. Try again when it ends.") from None
     except OSError as error:
@@ -99,7 +107,7 @@ def editing_verdicts(folder: Path) -> Iterator[Verdicts]:
     remember_click_files(folder)
 
 
-def _write(path: Path, verdicts: Verdicts) -> None:
+def write_verdicts(path: Path, verdicts: Verdicts) -> None:
     rows = [(source, *verdict) for source, own in verdicts.items() for verdict in own]
     stored = {"format": FORMAT_VERSION, "crc32": _checksum(rows), "verdicts": rows}
     draft = path.with_name(f"{path.name}.new")
