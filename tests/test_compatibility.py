@@ -92,6 +92,15 @@ def test_it_can_be_updated_rebuilt_retrained_and_rolled_back(frozen):
     assert "reordering" in index.like("new", explain=True)[0].explanation.parts
 
 
+def test_it_can_be_deployed_over_an_index_with_other_keys(frozen, tmp_path):
+    old, facts = frozen
+    documents = [Document(f"was/{id}", old.get(id).text) for id in old]
+    index = Index.restore(old.path, Index.build(documents, tmp_path / "ours").path)
+    assert index.check() == []
+    assert facts["clicks"].items() <= index.info()["clicks"].items()
+    assert {id: [hit.id for hit in index.like(id, 3)] for id in facts["lists"]} == facts["lists"]
+
+
 class ClusterInMemory:
     """Proposes every document, so that the lists depend on the bundle alone."""
 

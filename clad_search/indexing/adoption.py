@@ -91,15 +91,14 @@ class Adoption:
         if theirs.sitemap and not own.sitemap:
             self.notes.append("The index has no sitemap. Give --sitemap FILE with the next update.")
         place = [theirs.engine_options.get(name) for name in _PLACE_OPTIONS]
-        if any(place[:2]) and place != [own.engine_options.get(name) for name in _PLACE_OPTIONS]:
+        is_outside = place[:2] != [None, None]
+        if is_outside and place != [own.engine_options.get(name) for name in _PLACE_OPTIONS]:
             settings = replace(settings, engine=VECTORS, engine_options={})
             flag = f"--{theirs.engine}" if "from-" in theirs.engine else f"--engine {theirs.engine}"
             self.notes.append(
                 f"The copy used {place[0] or place[1]}, and the index answers from its own vectors "
                 f"instead. To use that too, run `index {flag}` with its options."
             )
-        elif theirs.engine.startswith("from-"):
-            settings = replace(settings, source=None)
         name = theirs.embeddings.partition("#pooling=")[0]
         is_folder = name and (Path(name).is_absolute() or Path(name).exists())
         if is_folder and name != own.embeddings.partition("#pooling=")[0]:
@@ -111,7 +110,7 @@ class Adoption:
         return settings
 
     def _adopted(self, reader: SegmentReader) -> SegmentReader:
-        if not self._settings.embeddings:
+        if reader.segment.embedder != self._settings.embeddings:
             reader = replace(reader, segment=embedded(reader.segment, ""))
         keys = self._rekeyed(reader.segment.keys)
         if np.array_equal(keys, reader.segment.keys):
