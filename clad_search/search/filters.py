@@ -82,8 +82,7 @@ class Filters:
         where, found = conditions(options.get("where")), []
         quotable = self.quotable(options)
         for key in dict.fromkeys([*(each.key for each in where), *as_strings(options.get("same"))]):
-            column = self._column(key)
-            if not (column.exists and quotable[column.rows].any()):
+            if not self._column(key).exists(quotable):
                 found.append(self._unknown(key, quotable))
         for each in where:
             found += self._column(each.key).doubts(each, quotable)

@@ -114,11 +114,10 @@ class Column:
     def texts(self) -> list[str]:
         return self._values.texts
 
-    @cached_property
-    def exists(self) -> bool:
-        """Tell whether any document has the key. The first that may have it nearly always does."""
-        first = map(self._corpus.at, self._tagged_rows[:1].tolist())
-        return any(values_at(r.segment, row, self._key) for r, row in first) or bool(self.texts)
+    def exists(self, among: Mask) -> bool:
+        """Tell whether any of these rows has the key. The first that may nearly always does."""
+        rows = map(self._corpus.at, self._tagged_rows[among[self._tagged_rows]])
+        return any(values_at(reader.segment, row, self._key) for reader, row in rows)
 
     def matching(self, condition: Condition) -> Mask:
         """Mark the rows that meet the condition. A row without the key meets only `!=`."""

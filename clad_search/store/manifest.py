@@ -1,6 +1,7 @@
 """The one small file that says which parts make up the index. Replacing it is the commit."""
 
 import json
+import os
 import re
 import zlib
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 from clad_search import __version__
 from clad_search.errors import CladError
 from clad_search.store.failpoints import failpoint
-from clad_search.store.parts import Checksums, damaged, stored_name, sync
+from clad_search.store.parts import Checksums, damaged, narrow, stored_name, sync
 
 FORMAT = 5
 MANIFEST = "clad-index.json"
@@ -27,6 +28,13 @@ _FIRST_DRAFT = f"{PARTS}/{MANIFEST}.first"
 It tells what an interrupted first build left from the parts of an index that lost its manifests.
 """
 _PART_NAME = re.compile(r"[a-z]+-[0-9a-f]{12}")
+_FILE_NAME = re.compile(r"(?!/|(.*/)?\.\.(/|$))[^\\:\0\n]+")
+"""This matches a path that stays within its part, on any system."""
+_OWN_NAMES = (
+    *(MANIFEST, PARTS, "unknown-parts", "writer.", "clicks.sqlite", "served.sqlite", "verdicts."),
+    *("last-training.json", ".last-training.json"),
+)
+"""What we write beside the manifest begins with one of these."""
 
 T = TypeVar("T")
 
@@ -89,6 +97,8 @@ class Manifest:
     models: list[ModelEntry] = field(default_factory=list)
     live: int | None = None
     """This is the version of the model in use. With None, the ranking is untrained."""
+    lineage: str = ""
+    """An index shares this with its copies alone, which thus give a document the same key."""
     checksums: dict[str, Checksums] = field(default_factory=dict)
     format: int = FORMAT
     """This is the format that the index has on disk. It is stored beside the checksummed body."""
@@ -132,6 +142,19 @@ def begin_first_build(folder: Path) -> None:
     sync(folder / PARTS)
 
 
+def begin_commit(folder: Path) -> list[Path]:
+    """Make and return the drafts of the next commit, so that `has_draft` holds until it is made."""
+    drafts = [folder / (_FIRST_DRAFT if is_being_created(folder) else _DRAFT), folder / _COPY_DRAFT]
+    for draft in drafts:
+        _write(draft, b"")
+    sync(folder / PARTS)
+    return drafts
+
+
+def has_draft(folder: Path) -> bool:
+    return (folder / _DRAFT).exists() or is_being_created(folder)
+
+
 def lost_manifests(folder: Path) -> CladError:
     return CladError(
         f"Both copies of the manifest in {folder} are lost, so nothing was changed. Move that "
@@ -154,6 +177,20 @@ def no_index(folder: Path) -> CladError:
     )
 
 
+def refuse_links(folder: str | Path, names: str | tuple[str, ...] = _OWN_NAMES) -> None:
+    """Refuse a symbolic link, pipe or device where the index would be read or written."""
+    # A commit may remove a part meanwhile.
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in (entry for entry in entries if entry.name.startswith(names)):
+            if entry.is_dir(follow_symlinks=False):
+                refuse_links(entry.path, "")
+            elif not entry.is_file(follow_symlinks=False):
+                raise CladError(
+                    f"{entry.path} is a symbolic link or a special file, which could lead outside "
+                    "the index, so nothing was changed. Delete it, or put the real file there."
+                )
+
+
 def read_manifest(folder: Path, name: str = MANIFEST) -> Manifest:
     path = folder / name
     try:
@@ -170,8 +207,17 @@ def read_manifest(folder: Path, name: str = MANIFEST) -> Manifest:
             "settings": Settings(**body["settings"]),
             "shards": [_from_json(SegmentEntry, entry) for entry in body["shards"]],
             "models": [ModelEntry(**model) for model in body["models"]],
+            "checksums": {
+                part: {name: (size, crc) for name, (size, crc) in dict(files).items()}
+                for part, files in dict(body["checksums"]).items()
+            },
         }
-        return _from_json(Manifest, body | nested | {"format": stored["format"]})
+        manifest = _from_json(Manifest, body | nested | {"format": stored["format"]})
+        for part in {*manifest.parts(), *manifest.checksums}:
+            files = manifest.checksums[part]
+            if not (_PART_NAME.fullmatch(part) and all(map(_FILE_NAME.fullmatch, files))):
+                raise damaged(path, "names a file outside the index")
+        return manifest
     except (FileNotFoundError, NotADirectoryError):
         raise (damaged(path, "is missing") if is_index(folder) else no_index(folder)) from None
     except (ValueError, KeyError, TypeError):
@@ -200,6 +246,7 @@ def repair_manifest_copy(folder: Path) -> None:
         content, copy = (folder / MANIFEST).read_bytes(), folder / MANIFEST_COPY
         if not copy.is_file() or copy.read_bytes() != content:
             _write(folder / _COPY_DRAFT, content)
+            narrow(folder / _COPY_DRAFT, (folder / MANIFEST).stat().st_mode)
             (folder / _COPY_DRAFT).replace(copy)
 
 
