@@ -8,7 +8,7 @@ from clad_search.clicks.evidence import TRIPLET, Evidence
 from clad_search.clicks.position import examination
 from clad_search.clicks.tallies import summed
 from clad_search.util.hashing import extend_hash
-from clad_search.util.sorted_arrays import run_starts
+from clad_search.util.sorted_arrays import run_starts, values_at
 from clad_search.util.types import Array
 
 NEGATIVES = 8
@@ -25,10 +25,17 @@ def derive_triplets(
 
 
 def _against_random(pairs: Array, keys: Array, rng: np.random.Generator, negatives: int) -> Array:
-    """Each pair's weight is shared among documents that its source never led to."""
-    sources, farther = pairs["source"].repeat(negatives), rng.choice(keys, len(pairs) * negatives)
-    led_to = np.isin(extend_hash(sources, farther), extend_hash(pairs["source"], pairs["target"]))
-    row_ids = np.flatnonzero(~led_to & (farther != sources))
+    """Each pair's weight is shared among the documents drawn that its source led to least."""
+    sources = pairs["source"].repeat(negatives)
+    # Draws from a small corpus could miss the one document that is farther.
+    is_small = len(keys) <= negatives
+    farther = np.resize(keys, len(sources)) if is_small else rng.choice(keys, len(sources))
+    known = extend_hash(pairs["source"], pairs["target"])
+    order = np.argsort(known)
+    led_to = values_at(known[order], pairs["weight"][order], extend_hash(sources, farther))
+    led_to = np.where(farther == sources, np.inf, led_to).reshape(-1, negatives)
+    is_least = led_to == led_to.min(axis=1, keepdims=True)
+    row_ids = np.flatnonzero(is_least & (led_to < pairs["weight"][:, None]))
     farther, row_ids = farther[row_ids], row_ids // negatives
     weights = pairs["weight"][row_ids] / np.bincount(row_ids)[row_ids]
     return _table(pairs["source"][row_ids], pairs["target"][row_ids], farther, weights)

@@ -141,3 +141,11 @@ def test_a_click_is_shared_among_documents_that_were_not_clicked():
     triplets = derive_triplets(seen, np.arange(1, 9), np.random.default_rng(0))
     assert weights(triplets) == pytest.approx({(A, B): 6, (A, C): 1})
     assert not {A, B, C} & set(triplets["farther"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_where_every_page_was_clicked_the_less_clicked_is_the_farther(seed):
+    seen = evidence([click(A, B, 6), click(A, C, 1)])
+    triplets = derive_triplets(seen, np.array([A, B, C]), np.random.default_rng(seed))
+    assert weights(triplets) == pytest.approx({(A, B): 6})
+    assert set(triplets["farther"]) == {C}
