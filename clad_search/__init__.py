@@ -42,8 +42,8 @@ from clad_search.reports import (
     TrainReport,
     Triplet,
 )
-from clad_search.search.options import SearchOptions
 from clad_search.search.related_lists import RelatedLists
+from clad_search.search.request import SearchOptions
 from clad_search.server.settings import Control
 from clad_search.server.settings import Settings as ServerSettings
 

@@ -19,10 +19,7 @@ _LIST_OPTIONS = {
     "base_url",
     "exclude",
     "include",
-    "only",
-    "paths",
     "text_field",
-    "unlike",
     "url_pattern",
     "without",
 }

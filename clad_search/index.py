@@ -4,25 +4,45 @@ A new option is a key of its task's TypedDict and a keyword here. `options_of` p
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from clad_search.arguments import Id, Ids, Strings, as_id, as_strings, options_of
-from clad_search.clicks.interleaving import Comparison as InterleavingComparison
-from clad_search.corpus.lookup import find_row
+from clad_search.arguments import (
+    Id,
+    Ids,
+    Strings,
+    as_id,
+    as_strings,
+    check_k,
+    check_texts,
+    options_of,
+)
+from clad_search.corpus.lookup import find_row, known_row
 from clad_search.errors import UsageError
 from clad_search.evaluation.report import EvaluationReport
 from clad_search.progress import SILENT, Progress
-from clad_search.reader import IndexReader
 from clad_search.records import Document, Verdict
-from clad_search.reports import BuildReport, FeedReport, ModelInfo, TrainReport, Triplet
+from clad_search.reports import (
+    BuildReport,
+    Classification,
+    FeedReport,
+    ModelInfo,
+    TiedWord,
+    TrainReport,
+    Triplet,
+)
+from clad_search.search.backend import FolderBackend
+from clad_search.search.related_lists import RelatedLists
+from clad_search.search.request import SearchOptions, SearchRequest, takes_search_options
+from clad_search.searchable import Searchable, read_source
 from clad_search.server.settings import Settings
 from clad_search.server.start import start
 
 _ATTACHING = ("from_whoosh", "from_opensearch")
 
 
-class Index(IndexReader):
+class Index(Searchable):
     """An index folder. Each call sees its latest commit. It is safe to share between threads.
 
     `in`, `len` and iteration are over the documents' ids, and `with` closes the index.
@@ -34,7 +54,9 @@ class Index(IndexReader):
 
     def __init__(self, path: str | Path, *, progress: Progress = SILENT) -> None:
         """Open the index in the folder `path`. Its long-running methods report to `progress`."""
-        super().__init__(path)
+        self.path = Path(path).absolute()
+        self._backend: FolderBackend | None = FolderBackend(Path(path))
+        self._is_closed = False
         self.build_report: BuildReport | None = None
         self._progress = progress
 
@@ -163,11 +185,75 @@ class Index(IndexReader):
         """Remove the documents with these `ids`. If one is unknown, none is removed."""
         from clad_search.indexing.build import edit_index
 
-        corpus = self._current().corpus
+        corpus = self._current().catalog.corpus
         # An empty string is refused as an unknown id, and not taken for an empty list.
         given = [ids] if isinstance(ids, str) else as_strings(ids)
         stored = [corpus.id_at(find_row(corpus, id, by_url=False)) for id in given]
         return edit_index(self._folder, [], stored, self._progress)
+
+    @takes_search_options
+    def export(
+        self,
+        k: int = 10,
+        *,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> RelatedLists:
+        """Yield each id with its `k` related documents, in order of id and all from one commit.
+
+        To get a file instead, call the result's `write`.
+
+        The work is spread over `jobs` processes, by default one a core, or over the Dask cluster
+        at the address `scheduler`.
+        """
+        from clad_search.search.export import details, related_lists
+        from clad_search.util.dask_cluster import stream_from_cluster
+
+        request, backend = SearchRequest.of(options, k=k), self._current()
+        self._warn(backend.catalog.filters.warnings(request))
+        start = partial(related_lists, request, backend, jobs)
+        lists = start() if scheduler is None else stream_from_cluster(scheduler, start)
+        corpus = backend.catalog.corpus
+        return RelatedLists(lists, corpus.size, partial(details, corpus), self._progress)
+
+    def classify(
+        self,
+        text: str | None = None,
+        k: int = 10,
+        *,
+        file: str | Path | None = None,
+        labels: str | None = None,
+        baseline: bool = False,
+    ) -> Classification:
+        """Label a `text` or a `file` by the vote of its `k` nearest labelled documents.
+
+        `labels` is a metadata key or "folder": by default the one given to `train`, or else
+        "label", or else "folder". `baseline` ranks as if untrained.
+        """
+        from clad_search.search.classify import classify
+
+        check_texts(text=text)
+        check_k(k)
+        if (text is None) == (file is None):
+            raise UsageError("Give either a text or a file to classify.")
+        document = Document("", text or "") if file is None else read_source(Path(file))
+        request = SearchRequest(k, texts=(document,), baseline=baseline)
+        return classify(request, self._current(), labels)
+
+    def terms(self, word: str, k: int = 40, *, baseline: bool = False) -> list[TiedWord]:
+        """Return the `k` words most tied to `word`: by the model, or if `baseline` without it."""
+        from clad_search.search.terms import tied_words
+
+        check_texts(word=word)
+        check_k(k)
+        return tied_words(self._current().catalog, word, k, baseline)
+
+    def get(self, id: Id) -> Document:
+        """Return the document with this `id`, or raise `UnknownDocumentError`."""
+        corpus = self._current().catalog.corpus
+        reader, row = corpus.at(find_row(corpus, as_id(id)))
+        return reader.segment.document(row)
 
     def feed(
         self,
@@ -211,14 +297,14 @@ class Index(IndexReader):
         """
         from clad_search.search.feedback import give_feedback, hidden, list_verdicts
 
-        search, good, bad = self._current(), as_strings(good), as_strings(bad)
+        backend, good, bad = self._current(), as_strings(good), as_strings(bad)
         if source is None:
             if good or bad or forget:
                 raise UsageError("Name the source: the document whose list the verdicts are for.")
-            return list_verdicts(search.snapshot)
-        verdicts = give_feedback(search.snapshot, as_id(source), good, bad, forget)
+            return list_verdicts(backend)
+        verdicts = give_feedback(backend, as_id(source), good, bad, forget)
         if good and not forget:
-            self._warn(hidden(search, as_id(source)))
+            self._warn(hidden(backend, as_id(source)))
         return verdicts
 
     def train(
@@ -226,7 +312,6 @@ class Index(IndexReader):
         *logs: str | Path,
         algorithm: str = "ranking",
         labels: str | None = None,
-        links: bool = True,
         half_life: float = 180,
         without: Strings = (),
         seed: int = 0,
@@ -243,7 +328,6 @@ class Index(IndexReader):
             logs: Click logs to feed first. `feed` explains the options for reading them.
             algorithm: "ranking", or one of the paper's learners and baselines, such as "clad".
             labels: A metadata key to learn from, or "folder". It is remembered; "" forgets it.
-            links: This has no effect, since links always count and are not learned from.
             half_life: The days after which a click counts half; 0 for never.
             without: The names of aspects to leave out.
             seed: The seed of the random choices.
@@ -315,7 +399,7 @@ class Index(IndexReader):
         """Return every model ever published, oldest first."""
         from clad_search.store.models import list_models
 
-        return list_models(self._current().snapshot.manifest)
+        return list_models(self._current().manifest)
 
     def rollback(self, version: int | None = None) -> int:
         """Make `version` live, by default the one before, and return it. 0 is untrained."""
@@ -340,20 +424,14 @@ class Index(IndexReader):
             port: The port. 0 takes a free one. The address goes to the index's `progress`.
         """
         # The server follows commits by itself, and a commit held here would stay on disk.
-        self._release()
+        self._backend = None
         start(self._folder, settings, host, port, self._progress.note)
-
-    def interleaving(self) -> list[InterleavingComparison]:
-        """Return which model readers prefer, for each pair that `serve` has interleaved."""
-        from clad_search.clicks.events import comparisons
-
-        return comparisons(self._folder)
 
     def info(self) -> dict[str, Any]:
         """Return what the index holds, under the keys that `clad-search info --json` prints."""
         from clad_search.info import describe_index
 
-        return describe_index(self._current().snapshot)
+        return describe_index(self._current())
 
     def check(self) -> list[str]:
         """Return what is wrong with the files, which is nothing for a sound index."""
@@ -383,6 +461,42 @@ class Index(IndexReader):
 
         restore(Path(source), Path(path), progress, replace_clicks=replace_clicks)
         return cls(path, progress=progress)
+
+    def close(self) -> None:
+        """Release the index's files and connections. Any later use raises `UsageError`."""
+        backend, self._backend, self._is_closed = self._backend, None, True
+        if backend is not None:
+            backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __contains__(self, id: Id) -> bool:
+        return known_row(self._current().catalog.corpus, as_id(id)) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        """Yield the ids of one commit, in order."""
+        corpus = self._current().catalog.corpus
+        return iter(sorted(id for id, live in zip(corpus.ids, corpus.live, strict=True) if live))
+
+    def __len__(self) -> int:
+        return self._current().catalog.corpus.size
+
+    @property
+    def _folder(self) -> Path:
+        if self._is_closed:
+            raise UsageError(f"The index at {self.path} was closed. Open it again.")
+        return self.path
+
+    def _current(self) -> FolderBackend:
+        backend = self._backend
+        if backend is None or backend.mark_now() != backend.mark:
+            # The old one is not closed, since other threads may be reading it. The last frees it.
+            backend = self._backend = FolderBackend(self._folder)
+        return backend
 
     def _note(self, report: FeedReport) -> None:
         for line in report.summary():

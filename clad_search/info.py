@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from clad_search.search.backend import FolderBackend
 from clad_search.store.models import list_models
-from clad_search.store.snapshot import Snapshot
 from clad_search.training.advice import click_totals, training_advice
 
 
-def describe_index(snapshot: Snapshot) -> dict[str, Any]:
-    manifest, settings = snapshot.manifest, snapshot.manifest.settings
+def describe_index(backend: FolderBackend) -> dict[str, Any]:
+    snapshot, manifest, settings = backend.snapshot, backend.manifest, backend.manifest.settings
     clicks = click_totals(snapshot.folder)
     return {
         "path": str(snapshot.folder),
@@ -26,5 +26,5 @@ def describe_index(snapshot: Snapshot) -> dict[str, Any]:
         "clicks": clicks,
         "labels": settings.labels,
         "model": next((model._asdict() for model in list_models(manifest) if model.live), None),
-        "advice": training_advice(snapshot, clicks, snapshot.folder),
+        "advice": training_advice(backend, clicks, snapshot.folder),
     }

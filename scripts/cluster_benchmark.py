@@ -28,7 +28,7 @@ from public_sets import read_records
 from simulate_clicks import honest
 
 from clad_search import Document, Index
-from clad_search.bundle.searcher import OpenBundle
+from clad_search.bundle.cluster import OpenBundle
 from clad_search.bundle.ubi_log import UbiWriter
 from clad_search.clicks.store.served import Click, Impression, ServedWriter
 from clad_search.plugin import Bundle

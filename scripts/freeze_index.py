@@ -20,10 +20,10 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
 from clad_search import Document, Index
+from clad_search.bundle.cluster import OpenBundle
 from clad_search.bundle.format import FORMAT as BUNDLE_FORMAT
 from clad_search.bundle.format import write_bundle
 from clad_search.bundle.registry import Registry
-from clad_search.bundle.searcher import OpenBundle
 from clad_search.bundle.ubi_log import UbiWriter
 from clad_search.clicks.store.served import FORMAT_VERSION as SERVED_FORMAT
 from clad_search.clicks.store.served import Click, Impression, ServedWriter

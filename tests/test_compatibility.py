@@ -124,7 +124,7 @@ class ClusterInMemory:
 def test_a_bundle_answers_as_its_index_did(format, tmp_path, monkeypatch):
     facts = unpack(f"bundle-{format}", tmp_path)
     cluster = ClusterInMemory(facts["documents"])
-    monkeypatch.setattr("clad_search.bundle.searcher.load_engine", lambda *_: cluster)
+    monkeypatch.setattr("clad_search.bundle.cluster.load_engine", lambda *_: cluster)
     bundle = Bundle(tmp_path)
     assert {id: [hit.id for hit in bundle.like(id, 3)] for id in facts["lists"]} == facts["lists"]
 
@@ -133,7 +133,7 @@ def test_a_bundle_answers_as_its_index_did(format, tmp_path, monkeypatch):
 def test_a_clusters_models_and_log_are_whole(format, tmp_path, monkeypatch):
     facts = unpack(f"bundle-{format}", tmp_path)
     cluster = ClusterInMemory(facts["documents"], facts["records"])
-    monkeypatch.setattr("clad_search.bundle.searcher.load_engine", lambda *_: cluster)
+    monkeypatch.setattr("clad_search.bundle.cluster.load_engine", lambda *_: cluster)
     bundle = Bundle(tmp_path)
     assert [(model.version, model.live) for model in bundle.models()] == [(1, True)]
     assert {id: [hit.id for hit in bundle.like(id, 3)] for id in facts["lists"]} == facts["lists"]

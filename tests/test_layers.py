@@ -16,7 +16,7 @@ LAYERS = [
     {"cli", "generators"},
     {"plugin", "langchain"},
     {"index", "bundled", "estimators", "aspects", "measures"},
-    {"info", "reader"},
+    {"info", "searchable"},
     {"server"},
     {"evaluation"},
     {"bundle"},

@@ -19,7 +19,7 @@ from clad_search.corpus.segment import Segment
 from clad_search.corpus.urls import Urls
 from clad_search.corpus.vectors import Lookup, Vectors
 from clad_search.engines.external import spellings_of
-from clad_search.engines.protocol import Fetching, ForeignSearcher
+from clad_search.engines.protocol import ExternalSearcher, Fetching
 from clad_search.engines.registry import VECTORS, load_engine
 from clad_search.errors import CladError, DamagedIndexError, UsageError
 from clad_search.indexing.text_index import clean_up_text_index
@@ -97,7 +97,7 @@ def write_bundle(folder: Path, out: Path, progress: Progress) -> int:
     engine.open_latest().fetch([snapshot.corpus.id_at(int(snapshot.corpus.live.argmax()))])
     part, entry = out / f"part-{secrets.token_hex(6)}", manifest.model(manifest.live)
     try:
-        for name, value in _parts(snapshot, isinstance(engine, ForeignSearcher)).items():
+        for name, value in _parts(snapshot, isinstance(engine, ExternalSearcher)).items():
             (part / name).mkdir(parents=True)
             write_part(part / name, value)
         contents = {

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,7 +16,9 @@ class Format(StrEnum):
     csv = "csv"
 
 
+@shared.with_search_options
 def export(
+    options: dict[str, Any],
     out: Annotated[
         Path,
         typer.Option(
@@ -34,39 +36,11 @@ def export(
     ] = None,
     k: shared.KOption = 10,
     index: shared.IndexOption = shared.DEFAULT_INDEX,
-    baseline: shared.BaselineOption = False,
-    candidates: shared.CandidatesOption = None,
-    where: shared.WhereOption = None,
-    same: shared.SameOption = None,
-    drafts: shared.DraftsOption = False,
-    skip_linked: shared.SkipLinkedOption = False,
-    path: shared.PathOption = None,
-    exclude: shared.ExcludeOption = None,
-    only: shared.OnlyOption = None,
-    min_score: shared.MinScoreOption = None,
-    duplicates: shared.DuplicatesOption = False,
-    rules: shared.RulesOption = None,
     jobs: shared.JobsOption = None,
     scheduler: shared.SchedulerOption = None,
 ) -> None:
     """Write every document's related list."""
-    lists = shared.open_index(index).export(
-        k,
-        jobs=jobs,
-        scheduler=scheduler,
-        baseline=baseline,
-        candidates=candidates.value if candidates else None,
-        where=where,
-        same=same or (),
-        drafts=drafts,
-        skip_linked=skip_linked,
-        paths=path or None,
-        exclude=exclude,
-        only=shared.allow_list(only),
-        min_score=min_score,
-        duplicates=duplicates,
-        rules=rules,
-    )
+    lists = shared.open_index(index).export(k, jobs=jobs, scheduler=scheduler, **options)
     written = lists.write(out, format.value if format else "jsonl")
     say(f"Wrote {counted(written, 'list')}.")
     if format is None and (named := out.suffix.lower()[1:]) in ("json", "csv"):

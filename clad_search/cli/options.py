@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import inspect
 import os
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -36,14 +39,6 @@ def open_index_or_bundle(path: Path) -> "Index | Bundle":
     from clad_search.plugin import Bundle
 
     return Bundle(path, progress=TerminalProgress()) if Bundle.is_at(path) else open_index(path)
-
-
-def allow_list(path: Path | None) -> list[str] | None:
-    if path is None:
-        return None
-    from clad_search.util.io import decode
-
-    return [line.strip() for line in decode(path.read_bytes()).splitlines() if line.strip()]
 
 
 class Candidates(StrEnum):
@@ -127,3 +122,43 @@ RulesOption = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Pins and blocks; by default the index's rules.toml."),
 ]
+
+
+def _search_options(
+    baseline: BaselineOption = False,
+    candidates: CandidatesOption = None,
+    where: WhereOption = None,
+    same: SameOption = None,
+    drafts: DraftsOption = False,
+    skip_linked: SkipLinkedOption = False,
+    path: PathOption = None,
+    exclude: ExcludeOption = None,
+    only: OnlyOption = None,
+    min_score: MinScoreOption = None,
+    duplicates: DuplicatesOption = False,
+    rules: RulesOption = None,
+) -> dict[str, Any]:
+    """Turn the flags that `query` and `export` share into the keywords of Python."""
+    options = dict(locals())
+    options["paths"] = options.pop("path") or None
+    if only:
+        from clad_search.util.io import decode
+
+        lines = map(str.strip, decode(only.read_bytes()).splitlines())
+        options["only"] = list(filter(None, lines))
+    return options
+
+
+def with_search_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command those flags, and pass it their values as its first argument."""
+    flags = inspect.signature(_search_options).parameters
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        command(_search_options(**{name: given.pop(name) for name in flags}), **given)
+
+    _, *own = inspect.signature(command).parameters.values()
+    parameters = [*own, *flags.values()]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

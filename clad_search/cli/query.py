@@ -17,7 +17,9 @@ from clad_search.cli.terminal import counted, plain, say, show, show_json
 _INDENT = " " * 12
 
 
+@shared.with_search_options
 def query(
+    options: dict[str, Any],
     words: Annotated[
         list[str] | None,
         typer.Argument(
@@ -47,18 +49,6 @@ def query(
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each result is there.")
     ] = False,
-    baseline: shared.BaselineOption = False,
-    candidates: shared.CandidatesOption = None,
-    where: shared.WhereOption = None,
-    same: shared.SameOption = None,
-    drafts: shared.DraftsOption = False,
-    skip_linked: shared.SkipLinkedOption = False,
-    path: shared.PathOption = None,
-    exclude: shared.ExcludeOption = None,
-    only: shared.OnlyOption = None,
-    min_score: shared.MinScoreOption = None,
-    duplicates: shared.DuplicatesOption = False,
-    rules: shared.RulesOption = None,
 ) -> None:
     """Find documents by keywords, or more like one you have.
 
@@ -75,27 +65,16 @@ def query(
         file=file,
         k=k,
         unlike=unlike or (),
-        baseline=baseline,
-        candidates=candidates.value if candidates else None,
-        where=where,
-        same=same or (),
-        drafts=drafts,
-        skip_linked=skip_linked,
-        paths=path or None,
-        exclude=exclude,
-        only=shared.allow_list(only),
-        min_score=min_score,
-        duplicates=duplicates,
-        rules=rules,
         snippets=True,
         explain=explain,
+        **options,
     )
     hits = find()
     if as_json:
         show_json({"results": [hit_json(hit) for hit in hits]})
     elif hits:
         _show_hits(hits)
-    elif not (drafts or where or same) and find(drafts=True):
+    elif not any(options[name] for name in ("drafts", "where", "same")) and find(drafts=True):
         say("No results but drafts. To see those, add --drafts.")
     else:
         say("No results.")

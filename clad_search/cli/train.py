@@ -42,9 +42,6 @@ def train(
         ),
     ] = None,
     algorithm: AlgorithmOption = "ranking",
-    links: Annotated[
-        bool, typer.Option(help="It has no effect: links count without training. See --without.")
-    ] = True,
     half_life: HalfLifeOption = 180,
     without: Annotated[
         list[str] | None, typer.Option(metavar="ASPECT", help="An aspect to leave out.")
@@ -82,7 +79,6 @@ def train(
             raise UsageError("--sample is for a bundle. An index folder has all its documents.")
         report = opened.train(
             *logs or (),
-            links=links,
             judged=judged,
             format=format,
             base_url=base_url,

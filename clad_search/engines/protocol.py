@@ -96,10 +96,6 @@ class ExternalSearcher(Protocol):
     def close(self) -> None: ...
 
 
-ForeignSearcher = ExternalSearcher
-"""This is the former name of `ExternalSearcher`."""
-
-
 class Engine(Protocol):
     """A kind of text index. It is made with the options that the index stores for it."""
 

@@ -11,7 +11,7 @@ from clad_search.errors import CladError
 from clad_search.evaluation.queries import Qrels, TestQuery
 from clad_search.evaluation.trec import read_qrels, read_queries
 from clad_search.ranking.query import document_query
-from clad_search.search.searcher import IndexSearcher
+from clad_search.search.pipeline import keywords
 from clad_search.store.snapshot import Snapshot
 
 
@@ -19,7 +19,7 @@ def qrels_queries(
     snapshot: Snapshot, qrels: Path, queries: Path | None
 ) -> tuple[list[TestQuery], list[str]]:
     """With notes on what could not be used. Without `queries`, each query id is a document's."""
-    corpus, search = snapshot.corpus, IndexSearcher(snapshot)
+    corpus = snapshot.corpus
     judged, words = read_qrels(qrels), read_queries(queries) if queries else None
 
     def row_of(id: str) -> int:
@@ -41,7 +41,7 @@ def qrels_queries(
         if words is None:
             source = partial(document_query, corpus, row_of(id))
         else:
-            source = partial(lambda typed: search.keywords(typed)[0], words[id])
+            source = partial(lambda typed: keywords(corpus, typed)[0], words[id])
         test_queries.append(TestQuery(source().key, id, source, answers))
 
     place = queries or "the index"

@@ -8,30 +8,27 @@ from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.labels import label_tags
 from clad_search.errors import CladError, UsageError
-from clad_search.ranking.query import QueryVector
+from clad_search.ranking.query import text_query
 from clad_search.ranking.retrieval.exhaustive import best_rows
 from clad_search.reports import Classification, Neighbour
-from clad_search.search.searcher import IndexSearcher
+from clad_search.search.backend import Backend
+from clad_search.search.request import SearchRequest
 from clad_search.util.types import Array
 
 USUAL_KEYS = ("label", tags.FOLDER)
 _ROUNDING = 1e-6
 
 
-def classify(
-    search: IndexSearcher,
-    source: QueryVector,
-    k: int = 10,
-    labels: str | None = None,
-    baseline: bool = False,
-) -> Classification:
-    corpus = search.corpus
+def classify(request: SearchRequest, backend: Backend, labels: str | None) -> Classification:
+    """Label the request's one text."""
+    corpus, k = backend.catalog.corpus, request.k
+    source = text_query(corpus, request.texts[0])
     if k < 1:
         raise UsageError("k must be at least 1.")
-    key, row_tags = _labels(corpus, labels or search.snapshot.manifest.settings.labels)
+    key, row_tags = _labels(corpus, labels or backend.manifest.settings.labels)
     if not corpus.df(source.terms).any():
         raise CladError("The text has no word that the index knows. Give a longer one.")
-    scores = np.where(row_tags != 0, search.label_ranker(key, baseline).scores(source), -np.inf)
+    scores = np.where(row_tags != 0, backend.catalog.ranker(request, key).scores(source), -np.inf)
     rows = best_rows(corpus, scores, k + 1)
     # Scores have no natural zero, and equal votes would elect a small index's largest class.
     leads = scores[rows[:k]].astype(float) - scores[rows[-1]]

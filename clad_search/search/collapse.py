@@ -7,6 +7,7 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.ranker import Ranking
 from clad_search.records import Hit
 from clad_search.search.near_copies import Clusters, first_copies, lookalikes
+from clad_search.search.request import SearchRequest
 from clad_search.util.types import Mask
 
 _EXTRA_ROWS = 4
@@ -26,12 +27,15 @@ def to_hit(corpus: Corpus, group: Group, *, pinned: bool = False) -> Hit:
 
 
 def collapse(
-    ranking: Ranking, allowed: Mask, k: int, clusters: Clusters | None = None
+    request: SearchRequest, ranking: Ranking, allowed: Mask, clusters: Clusters | None = None
 ) -> list[Group]:
     """The best `k` allowed rows that are no copies of better ones, each with its copies.
 
     A caller that makes many lists gives `clusters`, so that a crowd of copies is compared once.
     """
+    k = request.k
+    if request.duplicates:
+        return list(map(Group, *(part.tolist() for part in ranking.top_k(k, allowed))))
     corpus, depth = ranking.ranker.corpus, k + _EXTRA_ROWS
     while True:
         rows, scores = ranking.top_k(depth, allowed)

@@ -2,24 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from clad_search.arguments import listed
 from clad_search.corpus import tags
 from clad_search.errors import UsageError
-from clad_search.search.options import Where
+from clad_search.search.request import Condition, Where
 
 ORDERINGS = ("<=", ">=", "<", ">")
 _OPERATORS = (*ORDERINGS, "!=", "=")
 _WRITTEN = re.compile(rf"([^=<>]*?)({'|'.join(_OPERATORS)})(.*)", re.DOTALL)
-
-
-class Condition(NamedTuple):
-    """`=` holds if any of the values is equal, `!=` if none is. An ordering has one value."""
-
-    key: str
-    operator: str
-    values: tuple[str, ...]
 
 
 def conditions(where: Where) -> tuple[Condition, ...]:

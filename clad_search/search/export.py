@@ -1,6 +1,6 @@
 """Every document's related list."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -10,11 +10,11 @@ from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import find_row
 from clad_search.errors import CladError
-from clad_search.ranking.query import document_query
 from clad_search.records import Hit
 from clad_search.search import values
-from clad_search.search.searcher import IndexSearcher, SearchOptions, check_options
-from clad_search.store.snapshot import Snapshot
+from clad_search.search.backend import FolderBackend
+from clad_search.search.pipeline import search_each
+from clad_search.search.request import SearchRequest
 from clad_search.util.parallel import parallel_map, worker_count
 from clad_search.util.threads import ONE_BLAS_THREAD
 
@@ -24,16 +24,16 @@ _DATES = ("date", "date.created", "publishdate", "pubdate", "created")
 
 
 def related_lists(
-    search: IndexSearcher, k: int, options: SearchOptions, jobs: int | None
+    request: SearchRequest, backend: FolderBackend, jobs: int | None
 ) -> Iterator[tuple[str, list[Hit]]]:
     """Each id with its list, in the order of the ids. Bad options are refused at once."""
-    check_options(k, options)
     if jobs is not None:
         worker_count(jobs)
     # One list is made now, so that a bad rules file or an unknown id is met now too.
-    for row in np.flatnonzero(search.corpus.live)[:1].tolist():
-        _lists(search, k, options, [row])
-    return _all_lists(search, k, options, jobs)
+    corpus = backend.catalog.corpus
+    for row in np.flatnonzero(corpus.live)[:1].tolist():
+        _lists(request, backend, [corpus.id_at(row)])
+    return _all_lists(request, backend, jobs)
 
 
 def details(corpus: Corpus, id: str) -> dict[str, str | None]:
@@ -61,46 +61,43 @@ def _day(text: str) -> str:
 
 
 def _all_lists(
-    search: IndexSearcher, k: int, options: SearchOptions, jobs: int | None
+    request: SearchRequest, backend: FolderBackend, jobs: int | None
 ) -> Iterator[tuple[str, list[Hit]]]:
-    corpus, snapshot = search.corpus, search.snapshot
-    rows = sorted(np.flatnonzero(corpus.live).tolist(), key=corpus.ids.__getitem__)
-    batches = [rows[start : start + _BATCH_ROWS] for start in range(0, len(rows), _BATCH_ROWS)]
-    state = snapshot.folder, snapshot.manifest.generation, snapshot.manifest.statistics
+    corpus = backend.catalog.corpus
+    ids = sorted(corpus.ids[row] for row in np.flatnonzero(corpus.live).tolist())
+    batches = [ids[start : start + _BATCH_ROWS] for start in range(0, len(ids), _BATCH_ROWS)]
     if len(batches) > 2 and worker_count(jobs) > 1:
-        found = parallel_map(partial(_lists_elsewhere, state, k, options), batches, jobs)
+        work = partial(_lists_elsewhere, request, backend.folder, _commit(backend))
+        found = parallel_map(work, batches, jobs)
     else:
         found = (None for _ in batches)
     for batch, lists in zip(batches, found, strict=True):
-        ids = (corpus.ids[row] for row in batch)
-        yield from zip(ids, lists or _lists(search, k, options, batch), strict=True)
+        yield from zip(batch, lists or _lists(request, backend, batch), strict=True)
 
 
-def _lists(
-    search: IndexSearcher, k: int, options: SearchOptions, rows: Sequence[int]
-) -> list[list[Hit]]:
-    sources = [document_query(search.corpus, row) for row in rows]
+def _lists(request: SearchRequest, backend: FolderBackend, ids: Sequence[str]) -> list[list[Hit]]:
+    requests = [request._replace(like=(id,)) for id in ids]
     # The number of threads changes a product's rounding, and every worker must give the same lists.
     with ONE_BLAS_THREAD:
-        return list(search.hits_of_each(sources, k, options))
+        return [results.hits for results in search_each(requests, backend)]
 
 
 def _lists_elsewhere(
-    state: tuple[Path, int, str | None], k: int, options: SearchOptions, rows: Sequence[int]
+    request: SearchRequest, folder: Path, commit: Hashable, ids: Sequence[str]
 ) -> list[list[Hit]] | None:
     """None from a worker that cannot open this very commit, whose share the caller then does."""
-    search = _search_of(*state)
-    return _lists(search, k, options, rows) if search else None
+    backend = _backend_at(folder, commit)
+    return _lists(request, backend, ids) if backend else None
 
 
 @lru_cache(1)
-def _search_of(folder: Path, generation: int, statistics: str | None) -> IndexSearcher | None:
+def _backend_at(folder: Path, commit: Hashable) -> FolderBackend | None:
     try:
-        snapshot = Snapshot(folder)
+        backend = FolderBackend(folder)
     except CladError:
         return None
-    is_same = (snapshot.manifest.generation, snapshot.manifest.statistics) == (
-        generation,
-        statistics,
-    )
-    return IndexSearcher(snapshot) if is_same else None
+    return backend if _commit(backend) == commit else None
+
+
+def _commit(backend: FolderBackend) -> Hashable:
+    return backend.manifest.generation, backend.manifest.statistics

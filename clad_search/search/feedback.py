@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from clad_search.clicks.store.verdicts import StoredVerdict, editing_verdicts, read_verdicts
-from clad_search.corpus.lookup import find_row
 from clad_search.errors import UsageError
 from clad_search.records import Verdict
-from clad_search.search.searcher import IndexSearcher, SearchOptions
-from clad_search.store.snapshot import Snapshot
+from clad_search.search.backend import Backend
+from clad_search.search.pipeline import search
+from clad_search.search.request import SearchRequest
 
 
 def give_feedback(
-    snapshot: Snapshot,
+    backend: Backend,
     source: str,
     good: Sequence[str] = (),
     bad: Sequence[str] = (),
@@ -24,30 +24,30 @@ def give_feedback(
 
     With `forget`, those on the ids in `good` and `bad` go instead, or with no ids, all of them.
     """
-    key = _key(snapshot, source)
+    key = _key(backend, source)
     given: dict[int, bool] = {}
     for is_good, ids in ((True, good), (False, bad)):
         for id in ids:
-            if (target := _key(snapshot, id)) == key:
+            if (target := _key(backend, id)) == key:
                 raise UsageError(f"{id!r} is the source itself. Name one of its results.")
             if given.setdefault(target, is_good) != is_good and not forget:
                 raise UsageError(f"{id!r} cannot be both good and bad. Give it once.")
     if given or forget:
         now = int(time.time())
         new = [] if forget else [StoredVerdict(*verdict, now) for verdict in given.items()]
-        with editing_verdicts(snapshot.folder) as verdicts:
+        with editing_verdicts(backend.folder) as verdicts:
             earlier = verdicts.get(key, []) if given else []
             verdicts[key] = new + [each for each in earlier if each.target not in given]
-    return list_verdicts(snapshot, source)
+    return list_verdicts(backend, source)
 
 
-def list_verdicts(snapshot: Snapshot, source: str | None = None) -> list[Verdict]:
+def list_verdicts(backend: Backend, source: str | None = None) -> list[Verdict]:
     """Return the verdicts of one source or of all, by source and then the latest first.
 
     One that concerns a removed document is kept, and is listed again if the document returns.
     """
-    corpus, verdicts = snapshot.corpus, read_verdicts(snapshot.folder)
-    keys = list(verdicts) if source is None else [_key(snapshot, source)]
+    corpus, verdicts = backend.catalog.corpus, read_verdicts(backend.folder)
+    keys = list(verdicts) if source is None else [_key(backend, source)]
     stored = [(key, each) for key in keys for each in verdicts.get(key, ())]
     pairs = np.array([(key, each.target) for key, each in stored], np.int64)
     rows = corpus.rows_of_keys(pairs.ravel()).reshape(-1, 2).tolist()
@@ -61,11 +61,11 @@ def list_verdicts(snapshot: Snapshot, source: str | None = None) -> list[Verdict
     return sorted(listed, key=lambda verdict: verdict.source)
 
 
-def hidden(search: IndexSearcher, source: str) -> list[str]:
+def hidden(backend: Backend, source: str) -> list[str]:
     """Name each of the source's good results that its plain list cannot show."""
-    good = [verdict.id for verdict in list_verdicts(search.snapshot, source) if verdict.good]
-    options = SearchOptions(only=good, candidates="model")
-    shown = search.hits([search.stored(source)], None, len(good), options)
+    good = tuple(verdict.id for verdict in list_verdicts(backend, source) if verdict.good)
+    request = SearchRequest(len(good), like=(source,), only=good, candidates="model")
+    shown = search(request, backend).hits if good else []
     return [
         f"{id!r} is good, but stays out of the list: it is a draft or otherwise unlisted, "
         "a copy of the source, or kept out by a rule."
@@ -73,7 +73,5 @@ def hidden(search: IndexSearcher, source: str) -> list[str]:
     ]
 
 
-def _key(snapshot: Snapshot, id: str) -> int:
-    return int(
-        snapshot.corpus.keys[find_row(snapshot.corpus, id, snapshot.manifest.settings.source)]
-    )
+def _key(backend: Backend, id: str) -> int:
+    return int(backend.catalog.corpus.keys[backend.catalog.row(id)])

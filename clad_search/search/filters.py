@@ -6,17 +6,16 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from clad_search.arguments import as_strings
+from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id, known_row
 from clad_search.corpus.matching import Matcher
-from clad_search.documents.marks import NO_SEARCH
+from clad_search.documents.marks import HIDING, NO_SEARCH
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.ranker import Mix
-from clad_search.search.conditions import Condition, conditions
 from clad_search.search.metadata import Column, key_names, tagged, values_at
-from clad_search.search.options import SearchOptions
-from clad_search.search.rules import Rules
+from clad_search.search.request import Access, Condition, SearchRequest
+from clad_search.search.rules import Rules, RulesFiles
 from clad_search.search.visibility import Visibility, asks_for
 from clad_search.util.types import NO_ROWS, Mask, Rows
 
@@ -28,65 +27,72 @@ _NEAR_KEYS, _LISTED_KEYS = 3, 20
 class Filters:
     """Each method gives a mask over the rows. Safe to share between threads."""
 
-    def __init__(self, corpus: Corpus, visibility: Visibility) -> None:
-        self._corpus, self._visibility = corpus, visibility
+    def __init__(self, corpus: Corpus, visibility: Visibility, rules: RulesFiles) -> None:
+        self._corpus, self._visibility, self._rules = corpus, visibility, rules
         # A cache of a bound method would make a cycle, which keeps the corpus's files open.
         self._globbed = lru_cache(_CACHED)(partial(_match_globs, corpus))
         self._column = lru_cache(_CACHED)(partial(Column, corpus))
         self._meeting = lru_cache(_CACHED)(partial(_meeting, self._column))
 
-    def quotable(self, options: SearchOptions) -> Mask:
-        """Mark the rows that a warning or an explanation may quote: drafts only if asked for."""
-        return self._corpus.live if options.get("drafts") else self._visibility.published()
+    def rules(self, request: SearchRequest) -> Rules:
+        return self._rules.read(request.rules)
 
-    def mask(self, mix: Mix, options: SearchOptions, rules: Rules) -> Mask:
-        """A new array that says which rows may be results of this request."""
+    def mask(self, mix: Mix, request: SearchRequest) -> Mask:
+        """Return a new mask of the rows that may be results of this request."""
+        corpus, rules = self._corpus, self.rules(request)
         allowed = self._visibility.listed(
-            with_hidden=bool(options.get("drafts")),
-            with_noindex=asks_for(NO_SEARCH, options.get("where")),
+            with_hidden=_shows_hidden(request), with_noindex=asks_for(NO_SEARCH, request.where)
         )
         for source, share in mix:
             if source.row != NO_ROW:
                 allowed[source.row] = False
-            if not options.get("duplicates") and (fingerprint := source.fingerprint):
-                allowed[self._corpus.rows_with_text(fingerprint)] = False
+            if not request.duplicates and (fingerprint := source.fingerprint):
+                allowed[corpus.rows_with_text(fingerprint)] = False
             if share > 0 and source.row in rules.block:
                 allowed[rules.block[source.row]] = False
-            if share > 0 and options.get("skip_linked"):
-                allowed[_linked_from(self._corpus, source)] = False
-        if (only := options.get("only")) is not None:
-            allowed &= _with_ids(self._corpus, only)
-        if (paths := options.get("paths")) is not None:
-            allowed &= self.under(paths)
-        if exclude := options.get("exclude"):
-            allowed &= ~self.under(exclude)
-        for condition in conditions(options.get("where")):
+            if share > 0 and request.skip_linked:
+                allowed[_linked_from(corpus, source)] = False
+        if request.only is not None:
+            allowed &= _with_ids(corpus, request.only)
+        if request.paths is not None:
+            allowed &= self._globbed(request.paths)
+        if request.exclude:
+            allowed &= ~self._globbed(request.exclude)
+        if request.folder:
+            below = f"{request.folder.casefold()}/"
+            inner = (f for f in self._column(tags.FOLDER).texts if f.casefold().startswith(below))
+            allowed &= self._meeting(Condition(tags.FOLDER, "=", (request.folder, *inner)))
+        for condition in request.where:
             allowed &= self._meeting(condition)
-        for key in as_strings(options.get("same")):
+        for key in request.same:
             allowed &= self._sharing(key, [source for source, share in mix if share > 0])
         if rules.never:
-            allowed &= ~self.never(rules)
+            allowed &= ~self._never(rules)
         return allowed
 
-    def never(self, rules: Rules) -> Mask:
-        """Mark the rows that the rules keep from readers."""
-        mask = self.under(rules.never).copy()
-        mask[rules.never_rows] = True
-        return mask
+    def readable(self) -> Mask:
+        """Mark the rows that a reader may open: those published, and not in the rules' `never`."""
+        published, rules = self._visibility.published(), self._rules.read(None)
+        return published & ~self._never(rules) if rules.never else published
 
-    def under(self, globs: Sequence[str]) -> Mask:
-        return self._globbed((globs,) if isinstance(globs, str) else tuple(globs))
+    def quotable(self, request: SearchRequest) -> Mask:
+        """Mark the rows that a warning or an explanation may quote: drafts only if asked for."""
+        return self._corpus.live if _shows_hidden(request) else self._visibility.published()
 
-    def warnings(self, options: SearchOptions) -> list[str]:
+    def warnings(self, request: SearchRequest) -> list[str]:
         """Say which keys no document has, and what a comparison left out or had to guess."""
-        where, found = conditions(options.get("where")), []
-        quotable = self.quotable(options)
-        for key in dict.fromkeys([*(each.key for each in where), *as_strings(options.get("same"))]):
+        found, quotable = [], self.quotable(request)
+        for key in dict.fromkeys([*(each.key for each in request.where), *request.same]):
             if not self._column(key).exists(quotable):
                 found.append(self._unknown(key, quotable))
-        for each in where:
+        for each in request.where:
             found += self._column(each.key).doubts(each, quotable)
         return found
+
+    def _never(self, rules: Rules) -> Mask:
+        mask = self._globbed(tuple(rules.never)).copy()
+        mask[rules.never_rows] = True
+        return mask
 
     def _unknown(self, key: str, quotable: Mask) -> str:
         from difflib import get_close_matches
@@ -115,6 +121,13 @@ class Filters:
         return mask
 
 
+def _shows_hidden(request: SearchRequest) -> bool:
+    """The owner's filter such as `draft=true` would otherwise find nothing."""
+    if request.drafts or not request.where or request.access is Access.READER:
+        return request.drafts
+    return any(asks_for(marks, request.where) for marks in HIDING.values())
+
+
 def _meeting(column: Callable[[str], Column], condition: Condition) -> Mask:
     return column(condition.key).matching(condition)
 
@@ -134,7 +147,7 @@ def _linked_from(corpus: Corpus, source: QueryVector) -> Rows:
 
 
 def _with_ids(corpus: Corpus, ids: Collection[str]) -> Mask:
-    rows = (known_row(corpus, id) for id in ([ids] if isinstance(ids, str) else ids))
+    rows = (known_row(corpus, id) for id in ids)
     mask = np.zeros(corpus.rows, bool)
     mask[[row for row in rows if row is not None]] = True
     return mask

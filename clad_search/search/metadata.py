@@ -13,7 +13,8 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.segment import Segment
 from clad_search.errors import UsageError
 from clad_search.search import values
-from clad_search.search.conditions import ORDERINGS, Condition
+from clad_search.search.conditions import ORDERINGS
+from clad_search.search.request import Condition
 from clad_search.util.types import NO_ROWS, Array, Mask, Rows
 
 _ONLY_A_VERSION = re.compile(r"v\d.*|\d+\.\d\d?\.(?:\d\d?|x)|\d+\.x", re.IGNORECASE)

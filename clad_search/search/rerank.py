@@ -1,6 +1,6 @@
 """Putting another engine's candidates in the model's order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,26 +8,27 @@ import numpy as np
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.assembly import extend
 from clad_search.corpus.lookup import known_row
-from clad_search.ranking.query import QueryVector
 from clad_search.ranking.ranker import Ranker
 from clad_search.records import Document, Hit
+from clad_search.search.backend import Backend
 from clad_search.search.collapse import Group, to_hit
-from clad_search.search.searcher import IndexSearcher
+from clad_search.search.pipeline import Results, resolve
+from clad_search.search.request import SearchRequest
 
 
 def rerank(
-    search: IndexSearcher,
-    sources: Sequence[QueryVector],
-    candidates: Iterable[str | Document],
-    baseline: bool,
-    with_hidden: bool,
-) -> list[Hit]:
-    """Order the candidates. One that a reader may not open is taken for unknown."""
-    corpus, ranker = search.corpus, search.untrained if baseline else search.live
-    shown = corpus.live if with_hidden else search.readable()
+    request: SearchRequest, backend: Backend, candidates: Sequence[str | Document]
+) -> Results:
+    """Order the candidates. Without `drafts`, one that a reader may not open counts as unknown."""
+    ids = [each if isinstance(each, str) else each.id for each in candidates]
+    # A score depends on the source's nearest documents, so a cluster has to give those too.
+    nearest = request._replace(k=1, words=None if request.like or request.texts else request.words)
+    scope = backend.scope(nearest, ids)
+    corpus, ranker, (mix, _) = scope.corpus, scope.ranker(request), resolve(request, scope)
+    sources = [source for source, _ in mix]
+    shown = corpus.live if request.drafts else scope.filters.readable()
     given: dict[int | str, str | Document] = {}
-    for candidate in candidates:
-        id = candidate if isinstance(candidate, str) else candidate.id
+    for id, candidate in zip(ids, candidates, strict=True):
         row = known_row(corpus, id)
         given.setdefault(row if row is not None and shown[row] else id, candidate)
     rows = {
@@ -39,8 +40,8 @@ def rerank(
         rows |= {document.id: row for row, document in enumerate(unindexed, corpus.rows)}
         corpus = extend(corpus, analyze(unindexed, corpus.analyzer), counted=False)
         ranker = Ranker(corpus, ranker.model)
-    scores = ranker.rank([(source, 1 / len(sources)) for source in sources]).scores
-    good, bad = search.verdicts.judged(sources)
+    scores = ranker.rank(mix).scores
+    good, bad = scope.verdicts.judged(sources)
     places = {row: place for place, row in enumerate(good)}
     kept = [(id, row) for id, row in rows.items() if row is not None and row not in bad]
     kept = [(id, row) for id, row in kept if np.isfinite(scores[row])]
@@ -50,4 +51,5 @@ def rerank(
         for id, row in kept
     ]
     last = min(hit.score for hit in hits) - 1 if hits else 0.0
-    return hits + [Hit(id, "", last) for id, row in rows.items() if row is None]
+    hits += [Hit(id, "", last) for id, row in rows.items() if row is None]
+    return Results(hits, scope, sources)

@@ -1,17 +1,17 @@
 """An editor's last word on the lists: pins, blocks, and pages that are never results."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import row_now
 from clad_search.errors import CladError
 from clad_search.ranking.query import QueryVector
 from clad_search.store.click_files import click_file
-from clad_search.store.snapshot import Snapshot
 
 RULES_FILE = "rules.toml"
 
@@ -34,15 +34,15 @@ NO_RULES = Rules({}, {}, [], [])
 
 
 class RulesFiles:
-    """Reads a rules file against one snapshot, and again whenever the file has changed."""
+    """Reads a rules file against one corpus, and again whenever the file has changed."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, folder: Path, corpus: Corpus, aliases: Mapping[str, int]) -> None:
+        self._folder, self._row_of = folder, partial(row_now, corpus, aliases=aliases)
         self._read: dict[Path, tuple[int, Rules]] = {}
 
     def read(self, given: str | Path | None) -> Rules:
         """The rules in the `given` file, or else the index's own."""
-        own = click_file(self._snapshot.folder, RULES_FILE)
+        own = click_file(self._folder, RULES_FILE)
         # Most indexes have no rules, and this says so without the cost of an exception.
         if not given and not os.access(own, os.F_OK):
             return NO_RULES
@@ -54,8 +54,7 @@ class RulesFiles:
                 return NO_RULES
             stamp = -1
         if path not in self._read or self._read[path][0] != stamp:
-            corpus, aliases = self._snapshot.corpus, self._snapshot.source_state.aliases
-            self._read[path] = stamp, read_rules(path, partial(row_now, corpus, aliases=aliases))
+            self._read[path] = stamp, read_rules(path, self._row_of)
         return self._read[path][1]
 
 

@@ -6,15 +6,14 @@ from clad_search.errors import CladError, UsageError
 from clad_search.ranking.explain import strongest, ties
 from clad_search.reports import TiedWord
 from clad_search.search.explain import spelled
-from clad_search.search.searcher import IndexSearcher
+from clad_search.search.request import SearchRequest
+from clad_search.search.scope import Scope
 from clad_search.util.hashing import hash_all
 
 
-def tied_words(
-    search: IndexSearcher, word: str, k: int = 40, baseline: bool = False
-) -> list[TiedWord]:
+def tied_words(scope: Scope, word: str, k: int = 40, baseline: bool = False) -> list[TiedWord]:
     """The strongest first. If `word` is several terms, such as "e-mail", their ties are summed."""
-    corpus, ranker = search.corpus, search.untrained if baseline else search.live
+    corpus, ranker = scope.corpus, scope.ranker(SearchRequest(baseline=baseline))
     if k < 1:
         raise UsageError("k must be at least 1.")
     if not any(map(str.isalnum, word)):
@@ -26,7 +25,8 @@ def tied_words(
         raise CladError(f"No document in the index has {word!r}. Check its spelling.")
     found = [tied for term in own.tolist() if (tied := ties(ranker, term))]
     if not found:
-        wider = not baseline and any(ties(search.untrained, term) for term in own.tolist())
+        untrained = scope.ranker(SearchRequest(baseline=True))
+        wider = not baseline and any(ties(untrained, term) for term in own.tolist())
         raise CladError(
             f"{word!r} is too rare or too new for the model to tie other words to it. "
             + ("Try --baseline." if wider else "Try a commoner word.")

@@ -1,6 +1,7 @@
 """Making lists obey people's verdicts: good results lead, and bad ones leave."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.search.collapse import Group
 from clad_search.search.near_copies import first_copies
-from clad_search.store.snapshot import Snapshot
 
 
 class Judged(NamedTuple):
@@ -21,10 +21,10 @@ class Judged(NamedTuple):
 
 
 class VerdictsFile:
-    """Reads the verdicts against one snapshot, and again whenever they have changed."""
+    """Reads the verdicts against one corpus, and again whenever they have changed."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._folder, self._corpus = snapshot.folder, snapshot.corpus
+    def __init__(self, folder: Path, corpus: Corpus) -> None:
+        self._folder, self._corpus = folder, corpus
         self._read: tuple[object, Verdicts] = None, {}
 
     def judged(self, sources: Iterable[QueryVector]) -> Judged:

@@ -29,9 +29,8 @@ from clad_search.documents.marks import (
     Marks,
 )
 from clad_search.search import values
-from clad_search.search.conditions import conditions
 from clad_search.search.metadata import pairs_at, tagged, with_key
-from clad_search.search.options import Where
+from clad_search.search.request import Condition
 from clad_search.store.source_state import SourceState
 from clad_search.util.sorted_arrays import among
 from clad_search.util.types import Array, Mask
@@ -202,9 +201,9 @@ class Visibility:
         return {key.casefold(): value for key, value in pairs_at(reader.segment, local)}
 
 
-def asks_for(marks: Marks, where: Where) -> bool:
+def asks_for(marks: Marks, where: Sequence[Condition]) -> bool:
     """Tell whether a filter wants pages with one of these marks, as `draft=true` does."""
-    equal = (each for each in conditions(where) if each.operator == "=")
+    equal = (each for each in where if each.operator == "=")
     return any(_has(marks, {key.casefold(): v}) for key, _, wanted in equal for v in wanted)
 
 

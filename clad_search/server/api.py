@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Query, Request, Response
@@ -12,6 +12,8 @@ from pydantic import ValidationError
 
 from clad_search.clicks.store.served import ClickStatus, EmptySearch
 from clad_search.errors import UsageError
+from clad_search.records import Document
+from clad_search.search.request import Access, SearchOptions, SearchRequest
 from clad_search.server import owner_schemas, schemas
 from clad_search.server.experiments import ResultList
 from clad_search.server.guard import (
@@ -34,8 +36,13 @@ Options = TypeVar("Options", bound=schemas.ListOptions)
 _DEFAULT_K = 10
 _BOX_PARAMETERS = {"id", "page", "k"}
 _QUERIES: dict[str, type[schemas.ListOptions]] = {
-    "/api/search": schemas.SearchRequest,
+    "/api/search": schemas.KeywordRequest,
     "/api/similar": schemas.SimilarRequest,
+}
+_REPEATABLE = {
+    name
+    for name, field in schemas.SimilarRequest.model_fields.items()
+    if any(get_origin(kind) is list for kind in get_args(field.annotation))
 }
 
 
@@ -91,10 +98,11 @@ class Api:
 
     async def search(self, request: Request) -> Response:
         """The best documents that match some keywords."""
-        given = _query(request, schemas.SearchRequest)
-        extras = {name: getattr(given, name) for name in ("offset", "highlights", "facets")}
-        found = await self._list(request, given, words=given.q, **extras)
-        is_narrowed = given.where or given.folder or given.offset
+        given = _query(request, schemas.KeywordRequest)
+        wanted = self._search_request(request, given, words=given.q)
+        page = ListRequest(wanted, None, given.offset, given.highlights, given.facets)
+        found = await self._list(given, page)
+        is_narrowed = wanted.is_filtered or wanted.min_score is not None or given.offset
         if given.log and not found.results and not is_narrowed and given.q.strip():
             words = " ".join(given.q.split())
             await self._service.log.add_empty_search(EmptySearch(time.time(), words))
@@ -106,7 +114,7 @@ class Api:
         is_box = request.scope["role"] is Role.box
         if is_box and (others := given.model_fields_set - _BOX_PARAMETERS):
             raise TokenError(f"The open box has no `{min(others)}`. {NEEDS_TOKEN}")
-        if (given.id is None) == (given.page is None):
+        if (given.id is None) == (given.page is None) and not (given.like and given.id is None):
             raise UsageError("Give either `id` or `page`.")
         return await self._related(request, given, titles_only=is_box)
 
@@ -114,12 +122,12 @@ class Api:
         self, request: Request, given: schemas.SimilarTextRequest
     ) -> Response:
         """The documents most related to a text, a stored document, or both."""
-        if given.id is None and given.page is None:
+        if given.id is None and given.page is None and not given.like:
             if given.text is None:
                 raise UsageError("Give a `text`, an `id` or a `page` to start from.")
             if given.same:
                 raise UsageError("A text has no metadata, so `same` needs an `id` or a `page`.")
-        return await self._related(request, given, text=given.text)
+        return await self._related(request, given, given.text)
 
     async def rerank(self, request: Request, given: schemas.RerankRequest) -> Response:
         """Another engine's candidates, in the model's order.
@@ -128,17 +136,17 @@ class Api:
         """
         if given.query is None and given.source is None and given.text is None:
             raise UsageError("Give a `query`, a `source` or a `text` to rank the candidates for.")
-        k = given.k or len(given.candidates)
-        wanted = ListRequest(
-            k,
-            given.source,
+        wanted = SearchRequest.of(
+            SearchOptions(baseline=given.baseline, drafts=_access(request) is Access.OWNER),
+            k=given.k or len(given.candidates),
             words=given.query,
-            text=given.text,
-            baseline=given.baseline,
-            is_owner=_is_owner(request),
+            like=() if given.source is None else [given.source],
+            texts=_texts(given.text),
+            access=_access(request),
         )
         candidates = [c if isinstance(c, str) else c.document() for c in given.candidates]
-        return await self._show(request, given, await self._service.reranked(wanted, candidates))
+        reranked = await self._service.reranked(ListRequest(wanted), candidates)
+        return await self._show(request, given, reranked)
 
     async def click(self, request: Request, given: schemas.ClickRequest) -> Response:
         """Report a click on a result. It is on disk before the answer, and safe to send twice."""
@@ -164,44 +172,44 @@ class Api:
         html: Annotated[bool, Query(description="Add the text as HTML.")] = False,
     ) -> Response:
         """A document as the index holds it. Only the owner's token opens a draft."""
-        return _json(await self._service.document(id, html=html, is_owner=_is_owner(request)))
+        return _json(await self._service.document(id, _access(request), html=html))
 
     async def info(self, request: Request) -> Response:
         """The size of the index, and the live model."""
         info = await self._service.info()
         name = self._settings.site_name or info["name"]
-        return _json(info | {"name": name, "owner": _is_owner(request)})
+        return _json(info | {"name": name, "owner": _access(request) is Access.OWNER})
 
     async def interleaving(self) -> Response:
         """Which model readers prefer, for each pair that was interleaved, the newest first."""
         return _json({"comparisons": [v._asdict() for v in await self._service.comparisons()]})
 
     async def _related(
-        self, request: Request, given: schemas.SimilarRequest, **more: Any
+        self,
+        request: Request,
+        given: schemas.SimilarRequest,
+        text: str | None = None,
+        titles_only: bool = False,
     ) -> Response:
-        more |= {"same": tuple(given.same or ()), "skip_linked": given.skip_linked}
-        related = await self._list(request, given, id=given.id, page=given.page, **more)
+        like = [*([] if given.id is None else [given.id]), *(given.like or ())]
+        wanted = self._search_request(request, given, like=like, words=given.q, texts=_texts(text))
+        related = await self._list(given, ListRequest(wanted, given.page, titles_only=titles_only))
         return await self._show(request, given, related)
 
-    async def _list(
-        self, request: Request, given: schemas.ListOptions, **source: Any
-    ) -> ResultList:
-        if given.drafts and not _is_owner(request):
+    def _search_request(
+        self, request: Request, given: schemas.ListOptions, **sources: Any
+    ) -> SearchRequest:
+        access, most = _access(request), self._settings.max_k
+        if given.drafts and access is Access.READER:
             raise TokenError(NEEDS_OWNERS_TOKEN)
-        most = self._settings.max_k
         if (k := given.k or min(_DEFAULT_K, most)) > most:
             raise UsageError(f"k can be {most} at most. Ask for fewer, or raise --max-k.")
-        wanted = ListRequest(
-            k,
-            where=tuple(given.where or ()),
-            drafts=given.drafts,
-            baseline=given.baseline,
-            snippets=given.snippets,
-            explain=given.explain,
-            folder=(given.folder or "").rstrip("/") or None,
-            is_owner=_is_owner(request),
-            **source,
-        )
+        names = given.model_fields_set.intersection(SearchOptions.__annotations__)
+        options = {name: getattr(given, name) for name in names}
+        folder = (given.folder or "").rstrip("/") or None
+        return SearchRequest.of(options, k=k, access=access, folder=folder, **sources)
+
+    async def _list(self, given: schemas.ListOptions, wanted: ListRequest) -> ResultList:
         may_experiment = given.log and given.experiments
         return await self._service.result_list(wanted, may_experiment=may_experiment)
 
@@ -225,15 +233,19 @@ class Api:
         return Response(f'{{"results": [{results}], {rest[1:]}', media_type="application/json")
 
 
-def _is_owner(request: Request) -> bool:
-    return request.scope["role"] is Role.owner
+def _access(request: Request) -> Access:
+    return Access.OWNER if request.scope["role"] is Role.owner else Access.READER
+
+
+def _texts(text: str | None) -> tuple[Document, ...]:
+    return () if text is None else (Document("", text),)
 
 
 def _query(request: Request, kind: type[Options]) -> Options:
     """Parse a query string. FastAPI's own parser would double the cost of a cached list."""
     pairs = parse_qsl(request.scope["query_string"].decode(errors="replace"), True)
     given: dict[str, object] = dict(pairs)
-    for repeatable in given.keys() & {"where", "same"}:
+    for repeatable in given.keys() & _REPEATABLE:
         given[repeatable] = [value for name, value in pairs if name == repeatable]
     try:
         return kind.model_validate(given)

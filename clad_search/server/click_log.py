@@ -1,24 +1,14 @@
 """Group commit: whatever arrives while one transaction is written goes into the next."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from clad_search.clicks.store.served import Click, ClickStatus, EmptySearch, Impression
 from clad_search.errors import CladError
-
-
-class LogWriter(Protocol):
-    def write(
-        self,
-        lists: Sequence[Impression],
-        clicks: Sequence[Click],
-        empty_searches: Sequence[EmptySearch],
-    ) -> tuple[list[str], list[ClickStatus]]: ...
-
-    def close(self) -> None: ...
+from clad_search.search.backend import LogWriter
 
 
 class GroupCommitLog:

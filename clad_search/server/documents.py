@@ -1,100 +1,85 @@
-"""One commit's documents, as the server finds and shows them."""
+"""A backend's documents, as the server finds and shows them."""
 
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from clad_search.corpus.addresses import KnownAddresses
-from clad_search.corpus.lookup import keys_by_id, known_row, row_now
-from clad_search.corpus.matching import Matcher, split_url
+from clad_search.corpus.corpus import Corpus
+from clad_search.corpus.matching import split_url
 from clad_search.errors import UnknownDocumentError
-from clad_search.search.searcher import IndexSearcher
+from clad_search.search.backend import Backend
+from clad_search.search.request import Access, SearchRequest
+from clad_search.search.scope import unknown_id
 from clad_search.server.links import Links
 from clad_search.server.rendering import plain_html, sanitized
+from clad_search.util.types import Mask
 
 
 class Documents:
-    """Unless `is_owner`, a hidden page is answered for exactly as one that does not exist."""
+    """Rows are those of the catalogue. A reader is told of a hidden page as of a missing one."""
 
-    def __init__(self, search: IndexSearcher, links: Links, *, is_owner: bool) -> None:
-        self._search, self._links, self._is_owner = search, links, is_owner
-        self._snapshot, self._corpus = search.snapshot, search.corpus
+    def __init__(self, backend: Backend, links: Links) -> None:
+        self._backend, self._catalog, self._links = backend, backend.catalog, links
+        self._addresses: dict[Access, KnownAddresses] = {}
 
-    def known_row(self, id: str) -> int | None:
-        return self._shown(known_row(self._corpus, id))
-
-    def row(self, id: str, *, as_source: bool = False) -> int:
-        """A page in the rules' `never` cannot be opened, but is still a source for its own box."""
-        # No "did you mean": that reads every id, and anyone can ask for an unknown one.
-        row = self._shown(row_now(self._corpus, id, self._snapshot.source_state.aliases), as_source)
-        if row is None:
-            raise UnknownDocumentError(f"No document has the id {id!r}. A search shows ids.")
-        return row
-
-    def row_at(self, page: str) -> int:
-        """Return the row of the document that is published at this address."""
-        matcher = self._matcher_for(page)
+    def row_at(self, page: str, access: Access) -> int:
+        """Find a source by its address. A page in the rules' `never` still has its own box."""
+        matcher = self._backend.matcher(page, self._links.base)
         key = matcher.key(page) or matcher.key(split_url(page).path or "/")
-        if (row := self._row_of_key(key, as_source=True)) is None:
-            raise UnknownDocumentError(f"No document is at {page!r}. {self._advice(page)}")
+        if (row := self._row_of_key(key, access, self._catalog.visibility.published())) is None:
+            raise UnknownDocumentError(f"No document is at {page!r}. {self._advice(page, access)}")
         return row
 
-    def url(self, row: int) -> str | None:
-        reader, local = self._corpus.at(row)
+    def url(self, corpus: Corpus, row: int) -> str | None:
+        reader, local = corpus.at(row)
         own = reader.segment.detail(local).get("metadata", {}).get("url")
-        return self._links.url(self._corpus.id_at(row), own, self._corpus.url_at(row))
+        return self._links.url(corpus.id_at(row), own, corpus.url_at(row))
 
     def named(self, row: int) -> dict[str, str]:
-        reader, local = self._corpus.at(row)
+        reader, local = self._catalog.corpus.at(row)
         return {"id": reader.segment.ids.text(local), "title": reader.segment.titles.text(local)}
 
-    def whole(self, id: str, *, html: bool) -> dict[str, Any]:
-        reader, local = self._corpus.at(row := self.row(id))
-        found, url = reader.segment.document(local), self.url(row)
+    def whole(self, id: str, access: Access, *, html: bool) -> dict[str, Any]:
+        scope = self._backend.scope(SearchRequest(0), [id])
+        row = scope.row(id, access)
+        if access is Access.READER and not scope.filters.readable()[row]:
+            raise unknown_id(id)
+        reader, local = scope.corpus.at(row)
+        found, url = reader.segment.document(local), self.url(scope.corpus, row)
         fields = {name: getattr(found, name) for name in ("id", "title", "text", "metadata")}
         if html:
             markup = reader.segment.html(local) or plain_html(found.text)
-            fields["html"] = sanitized(markup, partial(self._linked_id, found.id), url)
+            linked_id = partial(self._linked_id, found.id, access, self._catalog.filters.readable())
+            fields["html"] = sanitized(markup, linked_id, url)
         return fields | ({"url": url} if url else {})
 
     def site_name(self) -> str:
         """Return the host on which the documents are published, or else their source's name."""
-        settings = self._snapshot.manifest.settings
+        settings = self._backend.manifest.settings
         host = split_url(self._links.url("") or settings.site_url).host
         return host or Path(settings.source or "").name.partition(".")[0] or "Documents"
 
-    def _matcher_for(self, page: str) -> Matcher:
-        return self._matcher
+    def _advice(self, page: str, access: Access) -> str:
+        if self._backend.is_remote:
+            return "A page is known by its address once `index` and `bundle` have seen it."
+        if access not in self._addresses:
+            corpus, listed = self._catalog.corpus, self._catalog.filters.mask([], SearchRequest())
+            rows = np.flatnonzero(corpus.live if access is Access.OWNER else listed).tolist()
+            self._addresses[access] = KnownAddresses(
+                self._links.url(corpus.ids[row], None, corpus.url_at(row)) for row in rows
+            )
+        return self._addresses[access].advice(page)
 
-    def _advice(self, page: str) -> str:
-        return self._addresses.advice(page)
+    def _linked_id(self, origin: str, access: Access, readable: Mask, link: str) -> str | None:
+        key = self._backend.matcher(link, self._links.base).link(link, origin)
+        row = self._row_of_key(key, access, readable)
+        return None if row is None else self._catalog.corpus.id_at(row)
 
-    @cached_property
-    def _matcher(self) -> Matcher:
-        aliases = self._snapshot.source_state.aliases
-        return Matcher(keys_by_id(self._corpus, aliases), [self._links.base])
-
-    @cached_property
-    def _addresses(self) -> KnownAddresses:
-        corpus = self._corpus
-        rows = np.flatnonzero(corpus.live if self._is_owner else self._search.listed()).tolist()
-        return KnownAddresses(
-            self._links.url(corpus.ids[row], None, corpus.url_at(row)) for row in rows
-        )
-
-    def _linked_id(self, origin: str, link: str) -> str | None:
-        row = self._row_of_key(self._matcher.link(link, origin))
-        return None if row is None else self._corpus.id_at(row)
-
-    def _row_of_key(self, key: int | None, as_source: bool = False) -> int | None:
+    def _row_of_key(self, key: int | None, access: Access, shown: Mask) -> int | None:
         if key is None:
             return None
-        return self._shown(int(self._corpus.rows_of_keys(np.array([key]))[0]), as_source)
-
-    def _shown(self, row: int | None, as_source: bool = False) -> int | None:
-        if row is None or self._is_owner:
-            return row
-        shown = self._search.visibility.published() if as_source else self._search.readable()
-        return row if shown[row] else None
+        row = int(self._catalog.corpus.rows_of_keys(np.array([key]))[0])
+        return row if access is Access.OWNER or shown[row] else None

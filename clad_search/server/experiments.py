@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from clad_search.clicks.interleaving import INTERLEAVED, team_draft
 from clad_search.clicks.store.served import Impression
 from clad_search.records import UNKNOWN_KEY
-from clad_search.server.searcher import CachedSearcher, ListRequest, Ranking, Result
+from clad_search.server.searcher import CachedSearcher, EncodedHit, EncodedList, ListRequest
 from clad_search.server.settings import Settings
 from clad_search.store.models import UNTRAINED
 
@@ -21,13 +21,13 @@ class ResultList(NamedTuple):
     """A list in the order that the reader sees. Its fields are described at `Impression`."""
 
     source: int | str | None
-    results: Sequence[Result]
+    results: Sequence[EncodedHit]
     model: int
     experiment: str | None = None
     detail: str | None = None
     control: int | None = None
     extras: dict[str, Any] | None = None
-    """These are not logged. They are described at `Ranking`."""
+    """These are not logged. They are described at `EncodedList`."""
     source_id: str | None = None
 
     def impression(self, visitor: int | None, offset: int = 0) -> Impression:
@@ -50,22 +50,22 @@ class Experiments:
 
     def draw(self, request: ListRequest) -> str | None:
         """Choose at random the experiment, if any, for a list that will be logged."""
-        if request.baseline or request.offset or request.text is not None:
+        if request.search.baseline or request.offset or request.search.texts:
             return None
         number = self._random.random()
         if number < self._explore:
             return SWAP if number < self._explore / 2 else DEEPER
         return INTERLEAVED if number < self._explore + self._interleave else None
 
-    def rankings_needed(
+    def requests(
         self, searcher: CachedSearcher, request: ListRequest, experiment: str | None
-    ) -> list[tuple[ListRequest, int]]:
-        """Return the request and model version of each ranking that `result_list` takes."""
-        needed = [(request, _model(searcher, request))]
+    ) -> list[ListRequest]:
+        """Return the request for each list that `result_list` takes."""
+        needed = [request]
         if experiment == DEEPER:
-            needed.append((request._replace(k=request.k * _DEPTH), searcher.live))
+            needed.append(request.changed(k=request.search.k * _DEPTH))
         elif experiment == INTERLEAVED and searcher.control != searcher.live:
-            needed.append((request, searcher.control))
+            needed.append(request.changed(model=searcher.control))
         return needed
 
     def result_list(
@@ -73,14 +73,14 @@ class Experiments:
         searcher: CachedSearcher,
         request: ListRequest,
         experiment: str | None,
-        rankings: Sequence[Ranking],
+        rankings: Sequence[EncodedList],
     ) -> ResultList:
         """Make the list to show from its rankings.
 
         An experiment that does not fit the list is left out. Pinned results never move.
         """
         source, results, extras, source_id = rankings[0]
-        model = _model(searcher, request)
+        model = UNTRAINED if request.search.baseline else searcher.live
         plain = ResultList(source, results, model, extras=extras, source_id=source_id)
         if experiment == INTERLEAVED and len(rankings) > 1 and results:
             mixed, teams = team_draft(
@@ -100,7 +100,7 @@ class Experiments:
                 return plain._replace(results=results, experiment=experiment, detail=detail)
         return plain
 
-    def _swap(self, results: list[Result], movable: list[int]) -> str | None:
+    def _swap(self, results: list[EncodedHit], movable: list[int]) -> str | None:
         """Swap the top result with another, and return the two ranks.
 
         This lets training measure each rank's position bias against the first's.
@@ -112,7 +112,7 @@ class Experiments:
         return f"{top} {other}"
 
     def _try_deeper(
-        self, results: list[Result], movable: list[int], deep: Sequence[Result]
+        self, results: list[EncodedHit], movable: list[int], deep: Sequence[EncodedHit]
     ) -> str | None:
         """Replace a result other than the best with one from `deep`, and return both ranks."""
         shown = {id for result in results for id in result.ids}
@@ -122,7 +122,3 @@ class Experiments:
         rank, origin = self._random.choice(movable[1:]), self._random.choice(unseen)
         results[rank] = deep[origin]
         return f"{rank} {origin}"
-
-
-def _model(searcher: CachedSearcher, request: ListRequest) -> int:
-    return UNTRAINED if request.baseline else searcher.live

@@ -56,11 +56,6 @@ class Facets:
                 fullest = sorted(counts.items(), key=lambda each: (-each[1], each[0]))
                 return [{"value": value, "count": n} for value, n in fullest[:_MOST_VALUES]]
 
-    def under(self, folder: str) -> list[str]:
-        """Return `folder` and every folder below it."""
-        below = f"{folder.casefold()}/"
-        return [folder, *(f for f in self._folders.values() if f.casefold().startswith(below))]
-
     @cached_property
     def _folders(self) -> dict[int, str]:
         counted = self._counted(tags.FOLDER, self._corpus.live)

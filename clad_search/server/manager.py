@@ -3,10 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from clad_search.errors import DamagedIndexError
+from clad_search.search.backend import Backend
+from clad_search.server.links import Links
 from clad_search.server.searcher import CachedSearcher
+from clad_search.server.settings import Settings
 
 _RETRY_SECONDS = 2.0
 
@@ -22,9 +26,9 @@ class _Failure(NamedTuple):
 class SearcherManager:
     """Holds the newest searcher that would open. It is for use from one event loop."""
 
-    def __init__(self, open: Callable[[], CachedSearcher], warn: Callable[[str], object]) -> None:
-        self._open, self._warn = open, warn
-        self._searcher = open()
+    def __init__(self, backend: Backend, settings: Settings, warn: Callable[[str], object]) -> None:
+        self._open = partial(CachedSearcher, links=Links(settings.link), against=settings.against)
+        self._searcher, self._warn = self._open(backend), warn
         self._failure: _Failure | None = None
         self._opening: asyncio.Task[None] | None = None
 
@@ -60,7 +64,9 @@ class SearcherManager:
     async def _reopen(self) -> None:
         mark = self._searcher.mark_now()
         try:
-            searcher = await asyncio.to_thread(self._open)
+            searcher = await asyncio.to_thread(
+                lambda: self._open(self._searcher.backend.reopened())
+            )
         except Exception as error:  # Whatever it was, the last commit can go on serving.
             if (reason := _public_reason(error)) != self.why_behind:
                 self._warn(f"Still serving the index as it was. {str(error) or reason}")

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from fastapi import Query
 
 from clad_search.errors import UnknownDocumentError, UsageError
-from clad_search.search.feedback import give_feedback, list_verdicts
+from clad_search.search.feedback import give_feedback, hidden, list_verdicts
+from clad_search.search.request import Access
 from clad_search.server.guard import AccessRules
 from clad_search.server.owner_schemas import FeedbackRequest
 from clad_search.server.schemas import Id
@@ -22,18 +23,17 @@ class OwnersApi:
 
     async def feedback(self, given: FeedbackRequest) -> dict[str, Any]:
         """Mark results right or wrong. The next list obeys, and the next `train` learns."""
-        if not self._service.backend.takes_verdicts:
-            raise UsageError(
-                "This server runs from a bundle, whose verdicts are its index's. "
-                "Run `clad-search feedback` there, and then `bundle`."
-            )
         if not (given.good or given.bad or given.forget):
             raise UsageError("Give ids in `good` or `bad`, or else `forget`.")
 
         def judge(searcher: CachedSearcher) -> dict[str, Any]:
-            source = _id_now(searcher, given.source)
-            give_feedback(searcher.snapshot, source, given.good, given.bad, given.forget)
-            return _verdicts(searcher, source)
+            if searcher.backend.is_remote:
+                raise UsageError(
+                    "This server runs from a bundle, whose verdicts are its index's. "
+                    "Run `clad-search feedback` there, and then `bundle`."
+                )
+            give_feedback(searcher.backend, given.source, given.good, given.bad, given.forget)
+            return _verdicts(searcher, given.source)
 
         return await self._service.for_owner(judge)
 
@@ -42,15 +42,13 @@ class OwnersApi:
         source: Annotated[Id | None, Query(description="Only this document's.")] = None,
     ) -> dict[str, Any]:
         """The verdicts that stand."""
-        return await self._service.for_owner(
-            lambda searcher: _verdicts(searcher, source and _id_now(searcher, source))
-        )
+        return await self._service.for_owner(lambda searcher: _verdicts(searcher, source))
 
     async def status(self) -> dict[str, Any]:
         """Whether the lists are working: their use, the models, and what readers do not find."""
 
         def read(searcher: CachedSearcher) -> dict[str, Any]:
-            with self._service.backend.log_folder() as folder:
+            with searcher.backend.log_folder() as folder:
                 return status(searcher, folder)
 
         return await self._service.for_owner(read)
@@ -64,8 +62,8 @@ class OwnersApi:
         if page is not None:
             with suppress(UnknownDocumentError):
                 document = await self._service.for_owner(
-                    lambda searcher: searcher.owners_documents.named(
-                        searcher.owners_documents.row_at(page)
+                    lambda searcher: searcher.documents.named(
+                        searcher.documents.row_at(page, Access.OWNER)
                     )
                 )
         return {
@@ -77,13 +75,6 @@ class OwnersApi:
 
 def _verdicts(searcher: CachedSearcher, source: str | None) -> dict[str, Any]:
     return {
-        "verdicts": [each._asdict() for each in list_verdicts(searcher.snapshot, source)],
-        "warnings": searcher.hidden(source) if source else [],
+        "verdicts": [each._asdict() for each in list_verdicts(searcher.backend, source)],
+        "warnings": hidden(searcher.backend, source) if source else [],
     }
-
-
-def _id_now(searcher: CachedSearcher, id: str) -> str:
-    """Follow a rename, as every route does. What is no id may still be a document's URL."""
-    with suppress(UnknownDocumentError):
-        return searcher.corpus.id_at(searcher.owners_documents.row(id))
-    return id

@@ -1,13 +1,16 @@
 """What the API takes and gives. The OpenAPI document is made from these."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from clad_search.records import Document, Explanation, HitSection
+from clad_search.search.request import Candidates
 
 MOST_CANDIDATES = 1000
 MOST_OFFSET = 1000
+MOST_WILDCARDS = 3
 
 Id = Annotated[str, Field(max_length=4096, coerce_numbers_to_str=True)]
 Condition = Annotated[str, Field(max_length=500)]
@@ -15,6 +18,16 @@ Words = Annotated[str, Field(max_length=1000)]
 # JSON can hold half of a surrogate pair, left where a string was cut, which cannot be encoded.
 # Pydantic refuses one in a string of limited length. In free text it is replaced here.
 Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").decode())]
+
+
+def _simple(glob: str) -> str:
+    """Matching takes far longer with each wildcard, and anyone may ask for it."""
+    if len(re.findall(r"\*+", glob)) > MOST_WILDCARDS:
+        raise ValueError(f"a glob can have {MOST_WILDCARDS} wildcards at most")
+    return glob
+
+
+Glob = Annotated[str, Field(max_length=500), AfterValidator(_simple)]
 
 
 class Options(BaseModel):
@@ -29,6 +42,8 @@ class Options(BaseModel):
 
 
 class ListOptions(Options):
+    """A field that is named as a key of `SearchOptions` is passed on to the search."""
+
     k: int | None = Field(None, ge=1)
     """How many results; 10 by default."""
     where: list[Condition] | None = Field(None, max_length=20)
@@ -37,6 +52,20 @@ class ListOptions(Options):
     """Let drafts be results. This needs the owner's token."""
     folder: Id | None = None
     """Only results in this folder, or below it."""
+    paths: list[Glob] | None = Field(None, max_length=20)
+    """Globs, one of which a result's id must match."""
+    exclude: list[Glob] | None = Field(None, max_length=20)
+    """Globs that a result's id must not match."""
+    only: list[Id] | None = Field(None, max_length=MOST_CANDIDATES)
+    """The ids that may be results."""
+    unlike: list[Id] | None = Field(None, max_length=20)
+    """The ids of documents to steer away from."""
+    min_score: float | None = Field(None, allow_inf_nan=False)
+    """The lowest score that a result may have."""
+    duplicates: bool = False
+    """Keep copies and near-copies as results of their own."""
+    candidates: Candidates | None = None
+    """Where more-like-this candidates come from; `all` scores every document."""
     experiments: bool = True
     """False for the model's own order, in a list that is still logged."""
     snippets: bool = False
@@ -45,7 +74,7 @@ class ListOptions(Options):
     """Add what each score is made of."""
 
 
-class SearchRequest(ListOptions):
+class KeywordRequest(ListOptions):
     q: Words
     """Keywords. "Phrases", AND, OR and NOT work."""
     offset: int = Field(0, ge=0, le=MOST_OFFSET)
@@ -61,6 +90,10 @@ class SimilarRequest(ListOptions):
     """The document to start from."""
     page: Id | None = None
     """The address of the document on your site, in place of `id`."""
+    like: list[Id] | None = Field(None, max_length=20)
+    """Further documents to start from. Their scores are averaged."""
+    q: Words | None = None
+    """Keywords that every result must match."""
     same: list[Condition] | None = Field(None, max_length=20)
     """Metadata keys whose value a result must share with that document."""
     skip_linked: bool = False
@@ -195,6 +228,8 @@ class Info(Described):
     """This changes whenever any list may have changed."""
     owner: bool
     """Whether the request had the owner's token."""
+    takes_verdicts: bool
+    """False for a server that runs from a bundle."""
     examples: list[Example]
     """A few documents to start from."""
 

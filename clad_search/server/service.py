@@ -8,20 +8,24 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from clad_search.bundle.backend import ClusterBackend
+from clad_search.bundle.cluster import OpenBundle
 from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store.served import Click, ClickStatus
 from clad_search.errors import DamagedIndexError, UnknownDocumentError, UsageError
 from clad_search.records import Document
-from clad_search.server.backends import open_backend
+from clad_search.search.backend import Backend, FolderBackend
+from clad_search.search.request import Access
 from clad_search.server.click_log import GroupCommitLog
 from clad_search.server.experiments import Experiments, ResultList
 from clad_search.server.manager import SearcherManager
 from clad_search.server.searcher import CachedSearcher, ListRequest
 from clad_search.server.settings import Settings
+from clad_search.store.manifest import is_bundle
 
 T = TypeVar("T")
 
@@ -31,9 +35,14 @@ _TRUSTED_SECONDS = 5
 
 class Service:
     def __init__(self, folder: Path, settings: Settings, warn: Callable[[str], object]) -> None:
-        self.backend = open_backend(folder.absolute(), settings, warn)
+        folder = folder.absolute()
+        backend: Backend = (
+            ClusterBackend.shared(OpenBundle(folder))
+            if is_bundle(folder)
+            else FolderBackend(folder)
+        )
         self._experiments = Experiments(settings)
-        self._searchers = SearcherManager(self.backend.open_searcher, warn)
+        self._searchers = SearcherManager(backend, settings, warn)
         self._comparing = asyncio.Lock()
         # Threads that rank side by side spend more on the interpreter lock than they gain. So
         # one does the everyday lists, and another whatever a caller can make large.
@@ -45,33 +54,31 @@ class Service:
         self._sound: tuple[object, float] | None = None
         """This is the mark of the searcher that last made a trial list, and the time."""
         self._fault: str | None = None
-        self.log = GroupCommitLog(self.backend.open_log(), warn)
+        self._serving = ExitStack()
+        writer = self._serving.enter_context(backend.serving(settings.keep_lists, warn))
+        self.log = GroupCommitLog(writer, warn)
 
     async def result_list(self, request: ListRequest, *, may_experiment: bool) -> ResultList:
         experiments = self._experiments
         experiment = experiments.draw(request) if may_experiment else None
         searcher = await self._searchers.current()
-        cached = [
-            searcher.cached(*needed)
-            for needed in experiments.rankings_needed(searcher, request, experiment)
-        ]
+        cached = list(map(searcher.cached, experiments.requests(searcher, request, experiment)))
         if all(cached):
             return experiments.result_list(
                 searcher, request, experiment, list(filter(None, cached))
             )
 
         def rank(searcher: CachedSearcher) -> ResultList:
-            rankings = [
-                searcher.ranking(*needed)
-                for needed in experiments.rankings_needed(searcher, request, experiment)
-            ]
-            return experiments.result_list(searcher, request, experiment, rankings)
+            lists = list(map(searcher.ranked, experiments.requests(searcher, request, experiment)))
+            return experiments.result_list(searcher, request, experiment, lists)
 
         if searcher.is_quick(request):
             # NumPy gives up the interpreter lock often. In a thread, the hand-overs cost half as
             # much again as the list. But beside a long read, the loop would wait at each of them.
             return await self._read(rank, self._quick if self._long_reads else _Inline())
-        is_large = request.text is not None or request.offset > request.k
+        wanted = request.search
+        reads_all = wanted.paths or wanted.exclude or wanted.candidates == "all"
+        is_large = wanted.texts or reads_all or wanted.like[1:] or request.offset > wanted.k
         return await self._reading(rank, self._slow if is_large else self._quick)
 
     async def reranked(
@@ -80,7 +87,7 @@ class Service:
         """Rerank candidates. This is never an experiment: the caller wants the model's order."""
         return await self._reading(
             lambda searcher: self._experiments.result_list(
-                searcher, request, None, [searcher.reranking(request, candidates)]
+                searcher, request, None, [searcher.reranked(request, candidates)]
             ),
             self._slow,
         )
@@ -88,10 +95,10 @@ class Service:
     async def click(self, impression_id: str, id: str) -> ClickStatus:
         return await self.log.add_click(Click(time.time(), impression_id, id))
 
-    async def document(self, id: str, *, html: bool, is_owner: bool) -> dict[str, Any]:
+    async def document(self, id: str, access: Access, *, html: bool) -> dict[str, Any]:
         thread = self._slow if html else self._quick
         return await self._reading(
-            lambda searcher: searcher.documents_for(is_owner).whole(id, html=html), thread
+            lambda searcher: searcher.documents.whole(id, access, html=html), thread
         )
 
     async def info(self) -> dict[str, Any]:
@@ -103,20 +110,20 @@ class Service:
 
     async def comparisons(self) -> list[Comparison]:
         async with self._comparing:
-            return await asyncio.to_thread(self.backend.comparisons)
+            return await asyncio.to_thread((await self._searchers.current()).backend.comparisons)
 
     async def health(self) -> dict[str, str]:
-        await self._searchers.current()
+        is_reachable = (await self._searchers.current()).backend.is_reachable
         behind = self._searchers.why_behind
         async with self._trying:
             # A server that is behind says so already, and may have lost only its text index.
-            is_available = self.backend.has_documents and (behind or await self._makes_lists())
+            is_available = is_reachable and (behind or await self._makes_lists())
         status = "not logging" if not self.log.is_working else "behind" if behind else "ok"
         status = status if is_available else "unavailable"
         return {"status": status} | ({"behind": behind} if behind else {})
 
     async def close(self) -> None:
-        self.backend.close()
+        self._serving.close()
         await self.log.close()
         for thread in (self._quick, self._slow, self._owners, self._trials):
             thread.shutdown()

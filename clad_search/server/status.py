@@ -8,6 +8,7 @@ import numpy as np
 
 from clad_search.clicks.events import comparisons
 from clad_search.clicks.store.served_usage import ServedUsage
+from clad_search.search.request import SearchRequest
 from clad_search.server.searcher import CachedSearcher
 from clad_search.store.models import list_models
 from clad_search.training.advice import click_totals, training_advice
@@ -21,7 +22,7 @@ _SEARCHES_TRIED_AGAIN = 200
 
 def status(searcher: CachedSearcher, folder: Path) -> dict[str, Any]:
     """`folder` holds the log."""
-    snapshot, corpus = searcher.snapshot, searcher.corpus
+    backend, corpus = searcher.backend, searcher.backend.catalog.corpus
     usage, totals = ServedUsage(folder), click_totals(folder)
     shown, clicked = usage.times_shown(), usage.times_clicked()
     keys = np.array([key for key, _ in shown.most_common()], np.int64)
@@ -35,15 +36,15 @@ def status(searcher: CachedSearcher, folder: Path) -> dict[str, Any]:
     empty_searches = (
         {"words": words, "count": count}
         for words, count in usage.empty_searches()[:_SEARCHES_TRIED_AGAIN]
-        if not searcher.finds(words)
+        if not backend.matching(SearchRequest(words=words)).any()
     )
     return {
         "documents": corpus.size,
         "clicks": totals,
-        "advice": training_advice(snapshot, totals, folder),
+        "advice": training_advice(backend, totals, folder),
         "hours": [hour._asdict() for hour in usage.hours()],
         "comparisons": [each._asdict() for each in comparisons(folder)],
-        "models": [model._asdict() for model in list_models(snapshot.manifest)],
+        "models": [model._asdict() for model in list_models(backend.manifest)],
         "most_shown": list(islice(most_shown, _MOST_SHOWN)),
         "never_shown": list(map(searcher.documents.named, never_shown[:_NEVER_SHOWN].tolist())),
         "never_shown_count": len(never_shown),

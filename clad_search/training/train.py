@@ -1,7 +1,6 @@
 """Training: gather the evidence, fit, check, and publish only what is better."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -18,10 +17,7 @@ from clad_search.progress import Progress
 from clad_search.ranking.aspects.registry import aspect_names
 from clad_search.ranking.model import Checked, Model
 from clad_search.reports import Comparison, TrainReport
-from clad_search.store.failpoints import failpoint
-from clad_search.store.models import publish
-from clad_search.store.snapshot import Snapshot
-from clad_search.store.transaction import transaction
+from clad_search.search.backend import Backend, FolderBackend, OvertakenError, Trained
 from clad_search.training import gate
 from clad_search.training.advice import has_learned_layout
 from clad_search.training.data import TrainingData, read_clicks, read_labels
@@ -40,30 +36,28 @@ OVERTAKEN = "another command changed the live model or the index's settings mean
 
 
 def train_index(folder: Path, options: TrainOptions, progress: Progress) -> TrainReport:
-    """It fits to a snapshot, and holds the writer's lock only to publish."""
-    check_options(options)
-    with closing(Snapshot(folder)) as snapshot:
-        before, corpus, live = snapshot.manifest, snapshot.corpus, snapshot.model
-        labels = label_key(options, before.settings.labels)
-        model, report = fit(corpus, folder, live, labels, options, progress)
+    return train(FolderBackend(folder), options, progress)
 
-    with transaction(folder, "train", progress.note) as store:
-        now = store.manifest
-        settings = replace(now.settings, labels=labels)
-        is_unfit = model and model.incompatibility(settings.language, settings.embeddings)
-        if report.changes and (now.live != before.live or is_unfit):
-            model, report = None, replace(report, published=False, reason=OVERTAKEN, changes=None)
-        if report.changes and has_learned_layout(live, folder):
-            report = replace(report, retired=before.live)
-        if model:
-            failpoint("before-publish")
-            algorithm = options.get("algorithm", RANKING)
-            publish(store, model, algorithm, figures(report), settings=settings)
-        elif report.retired:
-            store.commit(store.corpus(), None, live=None, settings=settings)
-        elif settings != now.settings:
-            store.record(settings=settings)
-        return replace(report, version=store.manifest.live)
+
+def train(
+    backend: Backend, options: TrainOptions, progress: Progress, sample: int = 0
+) -> TrainReport:
+    """It holds the writer's lock only to publish. A cluster gives `sample` unclicked documents."""
+    check_options(options)
+    before, live = backend.manifest, backend.model(backend.catalog.live)
+    # A cluster has no settings that a training could change, so its models remember the key.
+    remembered = live.labels if live and backend.is_remote else before.settings.labels
+    labels = label_key(options, remembered)
+    with backend.training_set(sample, progress) as (corpus, log):
+        model, report = fit(corpus, log, live, labels, options, progress)
+        retired = before.live if report.changes and has_learned_layout(live, log) else None
+
+    algorithm = options.get("algorithm", RANKING)
+    trained = Trained(labels, bool(model or retired), model, algorithm, figures(report))
+    try:
+        return replace(report, version=backend.publish(trained, progress), retired=retired)
+    except OvertakenError as error:
+        return replace(report, published=False, version=error.live, reason=OVERTAKEN, changes=None)
 
 
 def fit(

@@ -11,7 +11,7 @@ from tests.server.conftest import serve  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def _quick_polls(monkeypatch):
-    monkeypatch.setattr("clad_search.server.backends.POLL_SECONDS", 0.02)
+    monkeypatch.setattr("clad_search.bundle.watcher.POLL_SECONDS", 0.02)
     yield
     delete_test_indexes()
 
@@ -23,7 +23,7 @@ def in_memory(tmp_path, monkeypatch):
     def build(source, **options):
         index = Index.build(source, tmp_path / "index", engine="tantivy", jobs=1, **options)
         cluster = ClusterInMemory(index.path)
-        for module in ("format", "searcher"):
+        for module in ("format", "cluster"):
             monkeypatch.setattr(f"clad_search.bundle.{module}.load_engine", lambda *_: cluster)
         return bundled(index, cluster=cluster)
 

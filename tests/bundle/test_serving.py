@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from clad_search import CladError, Document
-from clad_search.bundle.searcher import OpenBundle
+from clad_search.bundle.cluster import OpenBundle
 from clad_search.bundle.ubi_log import (
     EVENTS,
     QUERIES,
@@ -110,8 +110,8 @@ def test_every_route_answers_and_a_draft_stays_private(deploy, site, serve):
 
 
 def test_a_narrow_filter_finds_what_lies_far_down(deploy, serve, monkeypatch):
-    monkeypatch.setattr("clad_search.bundle.searcher.MOST_MATCHES", 20)
-    monkeypatch.setattr("clad_search.bundle.searcher.ENGINE_CANDIDATES", 10)
+    monkeypatch.setattr("clad_search.bundle.cluster.MOST_MATCHES", 20)
+    monkeypatch.setattr("clad_search.bundle.backend.ENGINE_CANDIDATES", 10)
     rng = Random(0)
 
     def document(n, shared, **metadata):
@@ -151,7 +151,7 @@ def test_any_server_takes_a_click_and_the_log_is_ubi(deploy, site, serve, tmp_pa
 
 
 def test_a_server_follows_the_cluster_and_a_new_bundle(deploy, site, serve, monkeypatch):
-    monkeypatch.setattr("clad_search.server.bundle_searcher.CACHE_SECONDS", 1e-9)
+    monkeypatch.setattr("clad_search.server.searcher.CACHE_SECONDS", 1e-9)
     built = deploy(site, site_url=SITE)
     client = serve(built)
     (site / "care/4.md").rename(site / "care/four.md")

@@ -10,11 +10,11 @@ import httpx
 import pytest
 
 from clad_search import CladError, Document
-from clad_search.bundle import train
+from clad_search.bundle.cluster import OpenBundle
 from clad_search.bundle.registry import MODELS
-from clad_search.bundle.searcher import OpenBundle
 from clad_search.bundle.ubi_log import UbiWriter, read_lists
 from clad_search.clicks.store.served import Click, Impression
+from clad_search.training import train
 from clad_search.util.hashing import stable_hash
 from tests.planted import (
     prose,

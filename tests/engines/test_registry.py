@@ -68,10 +68,9 @@ def test_a_plugin_serves_an_index_through_its_changes(plugin, cli, tmp_path):
     assert Index.open(tmp_path / "index").check() == []
 
 
-def test_every_protocol_is_public_and_the_former_names_still_work():
+def test_every_protocol_is_public():
     defined = {
         n for n, v in vars(protocol).items() if getattr(v, "__module__", "") == protocol.__name__
     }
-    assert defined - set(engines.__all__) == {"ForeignSearcher"}
-    assert protocol.ForeignSearcher is engines.ExternalSearcher
+    assert defined - set(engines.__all__) == set()
     assert isinstance(SimpleNamespace(settle=print), protocol.Remote)

@@ -26,7 +26,7 @@ def index(tmp_path):
 
 
 def test_an_aspect_with_no_phrase_is_called_by_its_name(index):
-    corpus = index._current().corpus
+    corpus = index._current().catalog.corpus
     ranker, source = Ranker(corpus, untrained_model(corpus)), document_query(corpus, 0)
     parts = {"reading_level": 0.5, "length": 0.25}
     assert reasons(ranker, [source], 1, parts, []) == [("Reading level", 0.5), ("Its length", 0.25)]
@@ -40,7 +40,7 @@ def test_weighted_words_are_words_and_lowered_ones_are_the_sources_own(index):
 
 
 def test_reasons_say_what_is_shared_and_which_way_a_link_runs(index):
-    corpus = index._current().corpus
+    corpus = index._current().catalog.corpus
     ranker = Ranker(corpus, untrained_model(corpus))
     ranker.model.aspects["metadata"] = {"keys": ["tags", "folder"]}
     parts = {"terms": 0.25, "similarity": 0.25, "links": 0.3, "metadata": 0.2, "my_own": -0.1}

@@ -221,7 +221,7 @@ def test_a_bundle_leaves_drafts_out_too(tmp_path, monkeypatch):
         (stable_hash(id), Document(id, cluster.texts[id], metadata={"draft": id == first}))
         for id in wanted
     ]
-    monkeypatch.setattr("clad_search.bundle.searcher.load_engine", lambda *_: cluster)
+    monkeypatch.setattr("clad_search.bundle.cluster.load_engine", lambda *_: cluster)
     assert ids(Bundle(tmp_path).like(source, 2)) == facts["lists"][source][1:]
 
 

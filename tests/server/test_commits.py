@@ -13,7 +13,9 @@ import pytest
 from clad_search import CladError, Document, Index
 from clad_search.engines import opening
 from clad_search.plugin import attach_whoosh
-from clad_search.server import backends, manager, searcher
+from clad_search.search import backend
+from clad_search.search.request import SearchRequest
+from clad_search.server import manager, searcher
 from clad_search.server.service import Service
 from clad_search.server.settings import Settings
 from clad_search.store.manifest import MANIFEST
@@ -40,7 +42,7 @@ def opened(monkeypatch):
         references.append([weakref.ref(each) for each in (snapshot.corpus, *segments)])
         return snapshot
 
-    monkeypatch.setattr(backends, "Snapshot", watched)
+    monkeypatch.setattr(backend, "Snapshot", watched)
     gc.disable()
     yield references
     gc.enable()
@@ -141,7 +143,9 @@ def test_an_error_that_is_kept_holds_no_commit(index, opened):
     async def scenario():
         service = Service(index.path, Settings(), print)
         with pytest.raises(CladError, match="rules") as raised:
-            await service.result_list(searcher.ListRequest(10, SOURCE), may_experiment=False)
+            await service.result_list(
+                searcher.ListRequest(SearchRequest(like=(SOURCE,))), may_experiment=False
+            )
         await service.close()
         return raised.value
 
@@ -154,17 +158,17 @@ def test_an_error_that_is_kept_holds_no_commit(index, opened):
 @pytest.mark.parametrize("is_cancelled", [False, True])
 def test_a_commit_stays_open_until_its_last_reader_ends(index, opened, monkeypatch, is_cancelled):
     started, may_end, ranked = threading.Event(), threading.Event(), []
-    ranking = searcher.CachedSearcher.ranking
+    ranking = searcher.CachedSearcher.ranked
 
-    def slow_ranking(self, request, model):
+    def slow_ranking(self, request):
         started.set()
         assert may_end.wait(60)
-        ranked.append(ranking(self, request, model))
+        ranked.append(ranking(self, request))
         return ranked[-1]
 
     async def scenario():
         service = Service(index.path, Settings(), print)
-        request = searcher.ListRequest(10, SOURCE)
+        request = searcher.ListRequest(SearchRequest(like=(SOURCE,)))
         reader = asyncio.create_task(service.result_list(request, may_experiment=False))
         assert await asyncio.to_thread(started.wait, 60)
         if is_cancelled:
@@ -178,7 +182,7 @@ def test_a_commit_stays_open_until_its_last_reader_ends(index, opened, monkeypat
         await service.close()
         return while_reading, afterwards, still_held(opened)
 
-    monkeypatch.setattr(searcher.CachedSearcher, "ranking", slow_ranking)
+    monkeypatch.setattr(searcher.CachedSearcher, "ranked", slow_ranking)
     assert asyncio.run(scenario()) == ([True, True], [False, True], [False, False])
     assert len(ranked[0].results) == 10
 
@@ -206,7 +210,7 @@ def test_a_server_out_of_descriptors_says_so_and_catches_up(index, serve, monkey
     index.add(Document("new", WORD))
     monkeypatch.setattr(manager, "_RETRY_SECONDS", -1)
     with monkeypatch.context() as patch:
-        patch.setattr(backends, "Snapshot", refuse)
+        patch.setattr(backend, "Snapshot", refuse)
         assert client.get("/health").json() == {
             "status": "behind",
             "behind": "The latest commit cannot be opened: Too many open files.",

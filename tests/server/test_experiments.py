@@ -7,6 +7,7 @@ import pytest
 
 from clad_search.clicks.store.served import ServedLog
 from clad_search.errors import CladError
+from clad_search.search.request import SearchRequest
 from clad_search.server.experiments import Experiments
 from clad_search.server.searcher import ListRequest
 from clad_search.server.settings import Control, Settings
@@ -21,7 +22,9 @@ SOURCE = "t0-s0-0"
 
 def test_each_experiment_gets_its_share():
     experiments = Experiments(Settings(explore=0.2, interleave=0.3), Random(0))
-    drawn = Counter(experiments.draw(ListRequest(10, "a")) for _ in range(10_000))
+    drawn = Counter(
+        experiments.draw(ListRequest(SearchRequest(like=("a",)))) for _ in range(10_000)
+    )
     shares = {name: round(count / 10_000, 1) for name, count in drawn.items()}
     assert shares == {None: 0.5, "interleaved": 0.3, "swap": 0.1, "deeper": 0.1}
 

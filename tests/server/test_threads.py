@@ -3,22 +3,22 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from clad_search.search.searcher import IndexSearcher
+from clad_search.server import searcher
 from tests.server.support import ids, similar
 
 
 def test_only_plain_lists_are_ranked_on_the_loop(serve, index, documents, monkeypatch):
-    in_pool, hits = [], IndexSearcher.hits
+    in_pool, search = [], searcher.search
     started, may_finish = threading.Event(), threading.Event()
 
-    def noting(self, sources, words, k, options):
+    def noting(request, backend):
         in_pool.append(threading.current_thread().name.startswith(("quick", "slow")))
-        if k == 7:
+        if request.k == 7:
             started.set()
             assert may_finish.wait(30)
-        return hits(self, sources, words, k, options)
+        return search(request, backend)
 
-    monkeypatch.setattr(IndexSearcher, "hits", noting)
+    monkeypatch.setattr(searcher, "search", noting)
     client, (first, second, third) = serve(index), (d.id for d in documents[:3])
     similar(client, first)
     answer = similar(client, second)

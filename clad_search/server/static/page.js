@@ -57,7 +57,7 @@ async function load(info, listOnly, signal) {
   const [list, doc, verdicts] = await Promise.all([
     loadList(info, isOwner, signal),
     id && !listOnly && get("document", { id, html: true }, signal),
-    id && isOwner && get("feedback", { source: id }, signal),
+    id && isOwner && info.takes_verdicts && get("feedback", { source: id }, signal),
   ]);
   const judge = verdicts ? judging(id, verdicts, redrawAfterVerdict) : null;
   const listed = listView(list, { isOwner, isTrained: info.model > 0, judge, flip, more });

@@ -1,0 +1,113 @@
+"""A bundle's connection to its cluster, which finds and fetches the documents."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from clad_search.bundle.fetched import Fetched, FetchedCorpus
+from clad_search.bundle.format import read_bundle
+from clad_search.bundle.shared import SharedRecords
+from clad_search.engines.external import ExternalAdapter, query_of_words
+from clad_search.engines.protocol import ExternalSearcher, Fetching, Searcher
+from clad_search.engines.registry import load_engine
+from clad_search.errors import CladError
+from clad_search.ranking.model import Model
+from clad_search.ranking.query import QueryVector
+from clad_search.ranking.ranker import Ranker
+from clad_search.search.backend import change_mark
+from clad_search.search.engine_candidates import as_words, top_terms
+from clad_search.store.manifest import BUNDLE_CONTENTS
+from clad_search.text.analyzer import ANALYZER_VERSION
+from clad_search.text.query import Query
+from clad_search.text.syntax import parse_query
+from clad_search.util.sorted_arrays import locate
+from clad_search.util.types import Array, Mask, Rows
+
+MOST_MATCHES = 1000
+"""This many keys fit in one answer of the cluster."""
+
+Wanted = Query | Mapping[str, float]
+"""The cluster is asked for the matches of keywords, or for documents with weighted words."""
+
+
+class OpenBundle:
+    """It is safe to share between threads."""
+
+    def __init__(self, folder: Path) -> None:
+        self.mark = change_mark(folder / BUNDLE_CONTENTS)
+        self.folder, self.contents = folder, read_bundle(folder)
+        settings, self.catalog = self.contents.settings, self.contents.catalog
+        self._engine = load_engine(settings.engine, settings.engine_options)
+        if settings.analyzer > ANALYZER_VERSION or not isinstance(self._engine, Fetching):
+            raise CladError(f"The bundle at {folder} is out of date. Run `index`, then `bundle`.")
+        self._cluster = self._engine.open_latest()
+        self._is_external = isinstance(self._cluster, ExternalSearcher)
+        self.can_share = self.contents.format > 1 and hasattr(self._engine, "side_indexes")
+        self.unfetched = FetchedCorpus(self.contents, [])
+        """This has no documents, but weighs a text as the whole corpus would."""
+
+    def shared_records(self) -> SharedRecords:
+        """Return where servers keep their log and their models."""
+        if not self.can_share:
+            raise CladError(
+                f"The bundle at {self.folder} can only rank. To serve or train from it, write it "
+                "again with `clad-search bundle`, from an index in OpenSearch."
+            )
+        return cast(SharedRecords, cast(Any, self._engine).side_indexes())
+
+    def query(self, words: str) -> Query | None:
+        query = parse_query(words, self.catalog.analyzer)
+        return query and ((self._is_external and query_of_words(words)) or query)
+
+    def top_words(self, sources: Sequence[QueryVector], model: Model | None) -> dict[str, float]:
+        weights = top_terms(Ranker(self.unfetched, model), sources)
+        if self._is_external:
+            return as_words(weights, sources, self.unfetched, self._context_words)
+        spelled = self._context_words(np.fromiter(weights, np.int64))
+        words = {term: word for term, (word,) in spelled.items()}
+        for segment, _ in filter(None, (source.document for source in sources)):
+            words |= zip(segment.terms.tolist(), segment.words.texts(), strict=True)
+        return {words[term]: weight for term, weight in weights.items() if term in words}
+
+    def fetch(self, ids: Iterable[str]) -> list[Fetched]:
+        return self._keyed(self._cluster.fetch(wanted)) if (wanted := set(ids)) else []
+
+    def fetch_best(self, wanted: Wanted, limit: int, allowed: Mask | None) -> list[Fetched]:
+        if allowed is None:
+            return self._keyed(self._cluster.fetch_best(wanted, limit))
+        return self.fetch(map(self.catalog.id_at, self.best_rows(wanted, allowed, limit).tolist()))
+
+    def best_rows(self, wanted: Wanted, allowed: Mask, limit: int | None = None) -> Rows:
+        """Return the catalogue's best rows: by default, most of what one answer can hold."""
+        cluster = cast(Any, self._cluster)
+        searcher: Searcher = (
+            ExternalAdapter(cluster, self.catalog) if self._is_external else cluster
+        )
+
+        def ask(count: int, keys: list[int] | None) -> Rows:
+            if isinstance(wanted, Mapping):
+                found = searcher.similar(wanted, count, keys)
+            else:
+                found = searcher.match(wanted, count, keys)
+            return self.catalog.rows_of_keys(np.array(found, np.int64))
+
+        enough, limit = limit or MOST_MATCHES // 2, limit or MOST_MATCHES
+        # Asking past the rows that are ruled out is cheaper than sending all the others.
+        if np.count_nonzero(allowed) > MOST_MATCHES:
+            rows = ask(asked := max(limit, MOST_MATCHES), None)
+            kept = rows[(rows >= 0) & allowed[rows]]
+            if len(rows) < asked or len(kept) >= enough:
+                return kept[:limit]
+        return ask(limit, self.catalog.keys[allowed].tolist())
+
+    def _context_words(self, terms: Array) -> dict[int, list[str]]:
+        indices, found = locate(self.contents.model.basis.terms, terms)
+        words = map(self.contents.summary.context_words.text, indices[found])
+        return {term: [word] for term, word in zip(terms[found].tolist(), words, strict=True)}
+
+    def _keyed(self, fetched: list[Fetched]) -> list[Fetched]:
+        """An application's index knows no keys, and so not that a document was renamed."""
+        aliases = self.contents.source_state.aliases if self._is_external else {}
+        return [(aliases.get(document.id, key), document) for key, document in fetched]

@@ -1,0 +1,151 @@
+"""From a request to a list: resolve, filter, retrieve, score, collapse and present."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clad_search.corpus.corpus import Corpus
+from clad_search.ranking.query import NO_ROW, QueryVector, document_query, keyword_query, text_query
+from clad_search.ranking.ranker import Mix, Ranking
+from clad_search.records import Hit, HitSection
+from clad_search.search.backend import Backend
+from clad_search.search.collapse import Group, collapse, to_hit
+from clad_search.search.explain import best_sections, explanations, snippet_of
+from clad_search.search.near_copies import Clusters
+from clad_search.search.request import Access, SearchRequest
+from clad_search.search.scope import Scope
+from clad_search.search.verdicts import without_copies
+from clad_search.text.query import Query
+from clad_search.util.types import Mask
+
+UNLIKE_WEIGHT = 0.5
+
+
+class Results(NamedTuple):
+    hits: list[Hit]
+    scope: Scope
+    """The documents that the hits, and any stored sources, are among."""
+    sources: Sequence[QueryVector]
+
+
+def search(request: SearchRequest, backend: Backend, ranking: Ranking | None = None) -> Results:
+    """Return the best documents. A batch gives each request's `ranking` ready made."""
+    # Resolve. Ids, texts and keywords become vectors, each with its share of the score.
+    scope = backend.scope(request)
+    corpus, clusters = scope.corpus, scope.clusters if ranking else None
+    mix, query = (ranking.mix, None) if ranking else resolve(request, scope)
+    sources = [source for source, share in mix if share > 0]
+    if not corpus.size or not request.k or (request.words is not None and query is None):
+        return Results([], scope, sources)
+
+    # Filter. Pinned and judged rows get their places from people, so they are not ranked.
+    allowed = scope.filters.mask(mix, request)
+    good, bad = scope.verdicts.judged(sources)
+    # A good result need not match the keywords, so only a list without them puts it first.
+    first = [*scope.filters.rules(request).pinned(sources), *(good if query is None else ())]
+    pins = [row for row in dict.fromkeys(first) if allowed[row] and row not in bad]
+    for row in (*pins, *bad):
+        allowed[row] = False
+    # Each of these may take one group of copies out of the list.
+    spare = 0 if request.duplicates else len(pins) + len(bad)
+
+    # Retrieve, score and collapse, from ever more candidates until the list is full.
+    ranking = ranking or scope.ranker(request).rank(mix, exhaustive=request.candidates == "all")
+    groups: list[Group] = []
+    if query is not None or any(_is_known(corpus, source) for source in sources):
+        if request.min_score is not None:
+            allowed &= ranking.scores >= request.min_score
+        wanted = request._replace(k=request.k + spare)
+        for candidates in backend.candidates(wanted, scope, ranking, allowed, query):
+            groups, list_pages = _best(wanted, scope, ranking, candidates, clusters)
+            if len(groups) == wanted.k:
+                break
+        else:
+            if list_pages.any():
+                rest = wanted._replace(k=wanted.k - len(groups))
+                groups += collapse(rest, ranking, list_pages, clusters)
+
+    # Present.
+    scores = ranking.scores_at(np.array(pins)).tolist() if pins else []
+    leading = list(map(Group, pins, scores))
+    groups = without_copies(corpus, leading, bad, groups) if spare else leading + groups
+    return Results(_hits(request, scope, ranking, groups[: request.k], pins), scope, sources)
+
+
+def search_each(requests: Sequence[SearchRequest], backend: Backend) -> Iterator[Results]:
+    """Answer requests that differ only in their one `like`, at about half the cost."""
+    first, scope = requests[0], backend.catalog
+    if not first.k or first.unlike or backend.is_remote:
+        return (search(request, backend) for request in requests)
+    sources = [document_query(scope.corpus, scope.row(request.like[0])) for request in requests]
+    rankings = scope.ranker(first).rank_each(sources, exhaustive=first.candidates == "all")
+    return (search(request, backend, own) for request, own in zip(requests, rankings, strict=True))
+
+
+def resolve(request: SearchRequest, scope: Scope) -> tuple[Mix, Query | None]:
+    """Return the request's sources with their shares, and what its keywords ask of a result."""
+    corpus, query = scope.corpus, None
+    like, unlike = (
+        [document_query(corpus, scope.row(id, request.access)) for id in ids]
+        for ids in (request.like, request.unlike)
+    )
+    like += [text_query(corpus, document) for document in request.texts]
+    if request.words is not None:
+        typed, query = keywords(corpus, request.words)
+        like.append(typed)
+    mix = [(source, 1 / len(like)) for source in like]
+    return mix + [(source, -UNLIKE_WEIGHT / len(unlike)) for source in unlike], query
+
+
+def keywords(corpus: Corpus, words: str) -> tuple[QueryVector, Query | None]:
+    from clad_search.engines.vectors import scored_terms
+    from clad_search.text.syntax import parse_query
+
+    query = parse_query(words, corpus.analyzer)
+    return keyword_query(corpus, scored_terms(corpus, query) if query else [], words), query
+
+
+def _is_known(corpus: Corpus, source: QueryVector) -> bool:
+    """A text with no word of the corpus has no results, rather than arbitrary ones."""
+    if source.row != NO_ROW or (corpus.embedder and len(source.terms)):
+        return True
+    return bool(corpus.df(source.terms).any())
+
+
+def _best(
+    request: SearchRequest, scope: Scope, ranking: Ranking, among: Mask, clusters: Clusters | None
+) -> tuple[list[Group], Mask]:
+    """Return the best groups that are no tag or archive pages, and mark those passed over."""
+    groups, passed = collapse(request, ranking, among, clusters), np.zeros(len(among), bool)
+    # Keywords may well be meant to find such a page.
+    depth = request.k if request.words is None else 0
+    while depth and scope.list_pages.among(group.row for group in groups):
+        rows = ranking.top_k(depth := 2 * depth, among & ~passed)[0].tolist()
+        passed[scope.list_pages.among(rows + [group.row for group in groups])] = True
+        groups = collapse(request, ranking, among & ~passed, clusters)
+    return groups, passed
+
+
+def _hits(
+    request: SearchRequest, scope: Scope, ranking: Ranking, groups: list[Group], pins: list[int]
+) -> list[Hit]:
+    corpus, rows = scope.corpus, [group.row for group in groups]
+    sources = [source for source, share in ranking.mix if share > 0]
+    hits = []
+    for group, section in zip(groups, best_sections(corpus, sources, rows), strict=True):
+        hit = to_hit(corpus, group, pinned=group.row in pins)
+        if section:
+            hit = replace(hit, section=HitSection(section.title, section.anchor))
+        if request.snippets:
+            hit = replace(hit, snippet=snippet_of(corpus, sources, group.row, section))
+        hits.append(hit)
+    if not request.explain:
+        return hits
+    # An explanation quotes its sources, which a reader may have the list of but not open.
+    stored = [source.row for source, _ in ranking.mix if source.row != NO_ROW]
+    if request.access is Access.READER and not scope.filters.readable()[stored].all():
+        return hits
+    whys = explanations(ranking, rows, scope.filters.quotable(request))
+    return [replace(hit, explanation=why) for hit, why in zip(hits, whys, strict=True)]

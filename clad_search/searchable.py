@@ -1,0 +1,131 @@
+"""The methods that an `Index` and a `Bundle` share. Each makes a request of their backend."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Unpack
+
+from clad_search.arguments import Id, Ids, as_id, check_texts, listed
+from clad_search.clicks.interleaving import Comparison as InterleavingComparison
+from clad_search.errors import CladError, DamagedIndexError, UnreadableError, UsageError
+from clad_search.progress import SILENT, Progress
+from clad_search.records import Document, Hit
+from clad_search.search.backend import Backend
+from clad_search.search.pipeline import search
+from clad_search.search.request import SearchOptions, SearchRequest, takes_search_options
+
+
+class Searchable(ABC):
+    _progress: Progress
+
+    @takes_search_options
+    def query(
+        self,
+        words: str | None = None,
+        *,
+        like: Ids = (),
+        text: str | None = None,
+        file: str | Path | None = None,
+        k: int = 10,
+        **options: Unpack[SearchOptions],
+    ) -> list[Hit]:
+        """Return the best documents for any mix of sources, whose scores are averaged.
+
+        Args:
+            words: Keywords, which every result must match.
+            like: The ids of indexed documents to start from.
+            text: A text to start from.
+            file: A file to start from, indexed or not.
+            k: The most results to return.
+        """
+        texts = _as_documents(text) + (() if file is None else (read_source(Path(file)),))
+        request = SearchRequest.of(options, k=k, words=words, like=like, texts=texts)
+        if words is None and not request.like and not texts:
+            raise UsageError("Give keywords, an id, a file or a text to search from.")
+        if (request.same or request.skip_linked) and not request.like and file is None:
+            flag = "--same" if request.same else "--skip-linked"
+            raise UsageError(f"{flag} needs a document to start from. Give an id or a file.")
+        backend = self._current()
+        self._warn(backend.catalog.filters.warnings(request))
+        while True:
+            try:
+                return search(request, backend).hits
+            except DamagedIndexError:
+                # The text index opens late, and a commit may have replaced it meanwhile.
+                failed, backend = backend, self._current()
+                if backend is failed:
+                    raise
+
+    @takes_search_options
+    def like(self, ids: Ids, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """Return the `k` documents most like those with `ids`."""
+        return self.query(like=ids, k=k, **options)
+
+    @takes_search_options
+    def like_text(self, text: str, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """Return the `k` documents most like `text`."""
+        return self.query(text=text, k=k, **options)
+
+    @takes_search_options
+    def search(self, words: str, k: int = 10, **options: Unpack[SearchOptions]) -> list[Hit]:
+        """Return the `k` best documents that match `words`."""
+        return self.query(words, k=k, **options)
+
+    def rerank(
+        self,
+        candidates: Id | Document | Iterable[Id | Document],
+        *,
+        words: str | None = None,
+        like: Ids = (),
+        text: str | None = None,
+        baseline: bool = False,
+        drafts: bool = False,
+    ) -> list[Hit]:
+        """Return another engine's `candidates`, best first for `words`, `like` and `text`.
+
+        Each candidate is an id, or a document with its text. Only the source itself, repeats
+        and those with a bad verdict are dropped. Those with a good verdict go first, and an
+        unknown id with no text goes last, as does a hidden page without `drafts`. `query`
+        explains the options.
+        """
+        from clad_search.search.rerank import rerank
+
+        options = SearchOptions(baseline=baseline, drafts=drafts)
+        request = SearchRequest.of(options, words=words, like=like, texts=_as_documents(text))
+        if words is None and not request.like and text is None:
+            raise UsageError("Give keywords, an id or a text to rank the candidates for.")
+        given = [each if isinstance(each, Document) else as_id(each) for each in listed(candidates)]
+        return rerank(request, self._current(), given).hits
+
+    def interleaving(self) -> list[InterleavingComparison]:
+        """Return which model readers prefer, for each pair that `serve` has interleaved."""
+        return self._current().comparisons()
+
+    @abstractmethod
+    def _current(self) -> Backend:
+        """Return the state that the next call is to see."""
+
+    def _warn(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            if self._progress is SILENT:
+                warnings.warn(message, stacklevel=3)
+            else:
+                self._progress.note(f"Warning: {message}")
+
+
+def read_source(path: Path) -> Document:
+    from clad_search.documents.files import read_file
+
+    try:
+        documents = read_file(path, path.name)
+    except UnreadableError as error:
+        raise CladError(f"Cannot read {path}: {error}.") from error
+    if len(documents) == 1:
+        return documents[0]
+    return Document("", "\n".join(f"{part.title}\n{part.text}" for part in documents))
+
+
+def _as_documents(text: str | None) -> tuple[Document, ...]:
+    check_texts(text=text)
+    return () if text is None else (Document("", text),)
