@@ -4,12 +4,10 @@ from contextlib import closing
 from pathlib import Path
 
 from clad_search.arguments import Strings, options_of
-from clad_search.bundle.backend import ClusterBackend
-from clad_search.bundle.cluster import OpenBundle
-from clad_search.bundle.registry import Registry
 from clad_search.errors import UsageError
 from clad_search.progress import SILENT, Progress
 from clad_search.reports import ModelInfo, TrainReport
+from clad_search.search.backend import Backend
 from clad_search.searchable import Searchable
 from clad_search.server.settings import Settings
 from clad_search.server.start import start
@@ -26,8 +24,10 @@ class Bundle(Searchable):
 
     def __init__(self, path: str | Path, *, progress: Progress = SILENT) -> None:
         """Open the bundle in the folder `path`. Its long-running methods report to `progress`."""
+        from clad_search.bundle.cluster import OpenBundle
+
         self._bundle, self._progress = OpenBundle(Path(path).absolute()), progress
-        self._backend: ClusterBackend | None = None
+        self._backend: Backend | None = None
 
     @staticmethod
     def is_at(path: str | Path) -> bool:
@@ -55,6 +55,7 @@ class Bundle(Searchable):
         It fetches the documents of the lists that got a click, and `sample` others, by default
         10,000. `Index.train` explains the other options.
         """
+        from clad_search.bundle.backend import ClusterBackend
         from clad_search.training.options import TrainOptions
         from clad_search.training.train import check_options, train
 
@@ -67,6 +68,7 @@ class Bundle(Searchable):
 
     def models(self) -> list[ModelInfo]:
         """Return the cluster's models, oldest first."""
+        from clad_search.bundle.registry import Registry
         from clad_search.store.models import list_models
 
         with closing(self._bundle.shared_records()) as records:
@@ -78,6 +80,8 @@ class Bundle(Searchable):
         self._backend = None
         return version
 
-    def _current(self) -> ClusterBackend:
+    def _current(self) -> Backend:
+        from clad_search.bundle.backend import ClusterBackend
+
         backend = self._backend = self._backend or ClusterBackend.for_queries(self._bundle)
         return backend

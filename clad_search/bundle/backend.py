@@ -28,7 +28,7 @@ from clad_search.ranking.query import QueryVector, document_query, text_query
 from clad_search.ranking.ranker import Ranking
 from clad_search.search.backend import OvertakenError, Trained, change_mark
 from clad_search.search.engine_candidates import ASPECT_CANDIDATES, ENGINE_CANDIDATES
-from clad_search.search.request import SearchRequest
+from clad_search.search.request import Candidates, SearchRequest
 from clad_search.search.scope import Scope
 from clad_search.store.manifest import BUNDLE_CONTENTS, Manifest
 from clad_search.store.models import UNTRAINED
@@ -46,6 +46,7 @@ class ClusterBackend:
     """One state of a bundle and of the cluster's models. `Backend` explains the methods."""
 
     is_remote = True
+    usual_candidates: Candidates = "all"
 
     def __init__(
         self, bundle: OpenBundle, published: Published | None, watcher: Watcher | None = None

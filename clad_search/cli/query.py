@@ -44,7 +44,7 @@ def query(
         list[str] | None, typer.Option(metavar="ID", help="A document to steer away from.")
     ] = None,
     k: shared.KOption = 10,
-    index: shared.IndexOption = shared.DEFAULT_INDEX,
+    index: shared.IndexOrBundleOption = shared.DEFAULT_INDEX,
     as_json: shared.JsonOption = False,
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why each result is there.")
@@ -58,7 +58,7 @@ def query(
     if not words and not like and file is None and text is None:
         raise UsageError("Give keywords, or one of --like ID, --file PATH and --text TEXT.")
     find = partial(
-        shared.open_index(index).query,
+        shared.open_index_or_bundle(index).query,
         " ".join(words) if words else None,
         like=like or (),
         text=given_text(text),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import TypeAlias
 
@@ -31,6 +32,15 @@ _LEAST_ALLOWED = 0.9
 """A shortlist is made before any filter, so it serves only while most rows are allowed."""
 
 
+class Retriever(Enum):
+    EXHAUSTIVE = auto()
+    """Every row is scored."""
+    BOUNDED = auto()
+    """Rows that cannot reach the list are skipped, so the list is the same."""
+    APPROXIMATE = auto()
+    """Only a shortlist is scored."""
+
+
 class Ranker:
     """Safe to share between threads."""
 
@@ -50,9 +60,15 @@ class Ranker:
         }
 
     def rank(self, sources: QueryVector | Mix, *, exhaustive: bool = False) -> "Ranking":
-        """Nothing is scored until the result is asked for rows."""
+        """Choose how to find the best rows. Nothing is scored until they are asked for."""
         mix = [(sources, 1.0)] if isinstance(sources, QueryVector) else sources
-        return Ranking(self, mix, exhaustive)
+        may_skip = not exhaustive and len(mix) == 1 and not mix[0][0].keyword_share
+        retrievers = (
+            [Retriever.APPROXIMATE] if may_skip and approximate.is_large(self.corpus) else []
+        )
+        can_bound = self.corpus.rows >= bounded.BOUNDED_FROM and not self.model.reordering.form
+        retrievers.append(Retriever.BOUNDED if may_skip and can_bound else Retriever.EXHAUSTIVE)
+        return Ranking(self, mix, retrievers)
 
     def rank_each(
         self,
@@ -75,10 +91,11 @@ class Ranker:
             queries = [self._prepared(scorer) for scorer in scorers]
             contexts = self._context.of_batch(np.array([query.context for query in queries]))
             for query, context in zip(queries, contexts, strict=True):
-                ranking = self.rank(query.source, exhaustive=True)
                 if self._is_trained_for(query.scorer):
-                    ranking.queries, ranking.scores = [query], query.scores(context=context)
-                yield ranking
+                    scored = query, query.scores(context=context)
+                    yield Ranking(self, [(query.source, 1.0)], [Retriever.EXHAUSTIVE], scored)
+                else:
+                    yield self.rank(query.source, exhaustive=True)
 
     def scores(self, source: QueryVector) -> Scores:
         """Every row's score. The source itself and deleted rows get minus infinity."""
@@ -163,25 +180,27 @@ class Ranker:
 class Ranking:
     """The rows in order for one request. It keeps its work, so asking for more rows is cheap."""
 
-    def __init__(self, ranker: Ranker, mix: Mix, exhaustive: bool) -> None:
-        self.ranker, self.mix, corpus = ranker, mix, ranker.corpus
-        may_skip = not exhaustive and len(mix) == 1 and not mix[0][0].keyword_share
-        self._is_approximate = may_skip and approximate.is_large(corpus)
-        self._is_bounded = (
-            may_skip and corpus.rows >= bounded.BOUNDED_FROM and not ranker.model.reordering.form
-        )
+    def __init__(
+        self,
+        ranker: Ranker,
+        mix: Mix,
+        retrievers: list[Retriever],
+        scored: tuple[PreparedQuery, Scores] | None = None,
+    ) -> None:
+        """A retriever that finds too few gives way to the next. A batch has `scored` already."""
+        self.ranker, self.mix, self._retrievers, self._scored = ranker, mix, retrievers, scored
 
     def top_k(self, k: int, allowed: Mask | None = None) -> tuple[Rows, Scores]:
         """The best `k` allowed rows, best first, with their scores."""
         corpus = self.ranker.corpus
-        if self._is_approximate:
+        if self._retrievers[0] is Retriever.APPROXIMATE:
             rows, scores = self._shortlist
             kept = scores > -np.inf if allowed is None else allowed[rows] & (scores > -np.inf)
             enough = max(k, _LEAST_ALLOWED * len(rows))
             if k <= 0.6 * approximate.SHORTLIST and np.count_nonzero(kept) >= enough:
                 return best_of(corpus, rows[kept], scores[kept], k)
-            self._prepare_exactly()
-        if self._is_bounded:
+            del self._retrievers[0]
+        if self._retrievers[0] is Retriever.BOUNDED:
             return self._bounded.top_k(k, allowed)
         rows = best_rows(corpus, masked(self.scores, allowed), k)
         return rows, self.scores[rows]
@@ -191,22 +210,27 @@ class Ranking:
         ordered, inverse = np.unique(rows, return_inverse=True)
         return self._mixed([query.scores(ordered) for query in self.queries])[inverse]
 
-    @cached_property
+    @property
     def queries(self) -> list[PreparedQuery]:
         """The prepared form of each source of the mix, as `top_k` last used it."""
-        return [self.ranker.prepare(s, shortlisted=self._is_approximate) for s, _ in self.mix]
+        return [self._shortlisted] if self._retrievers[0] is Retriever.APPROXIMATE else self._exact
 
     @cached_property
     def scores(self) -> Scores:
         """Every row's score. The sources themselves and deleted rows get minus infinity."""
-        self._prepare_exactly()
-        self._is_bounded = False
-        return self._mixed([query.scores() for query in self.queries])
+        if self._scored:
+            return self._scored[1]
+        return self._mixed([query.scores() for query in self._exact])
 
-    def _prepare_exactly(self) -> None:
-        if self._is_approximate:
-            self._is_approximate = False
-            self.queries = [self.ranker.prepare(source) for source, _ in self.mix]
+    @cached_property
+    def _exact(self) -> list[PreparedQuery]:
+        if self._scored:
+            return [self._scored[0]]
+        return [self.ranker.prepare(source) for source, _ in self.mix]
+
+    @cached_property
+    def _shortlisted(self) -> PreparedQuery:
+        return self.ranker.prepare(self.mix[0][0], shortlisted=True)
 
     def _mixed(self, each: Sequence[Scores]) -> Scores:
         if len(each) == 1:
@@ -218,7 +242,7 @@ class Ranking:
 
     @cached_property
     def _shortlist(self) -> tuple[Rows, Scores]:
-        (query,) = self.queries
+        query = self._shortlisted
         assert query.shortlist is not None
         return query.shortlist, query.scores(query.shortlist)
 

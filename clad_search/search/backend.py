@@ -20,7 +20,7 @@ from clad_search.errors import CladError
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model
 from clad_search.ranking.ranker import Ranking
-from clad_search.search.request import SearchRequest
+from clad_search.search.request import Candidates, SearchRequest
 from clad_search.search.scope import Scope
 from clad_search.store.manifest import Manifest
 from clad_search.store.models import UNTRAINED
@@ -73,6 +73,7 @@ class Backend(Protocol):
     catalog: Scope
     """This has every document's id, title and metadata. Unless `is_remote`, it has the rest too."""
     is_remote: bool
+    usual_candidates: Candidates
     mark: object
 
     @property
@@ -143,6 +144,8 @@ class FolderBackend:
         self.catalog = Scope(
             snapshot.corpus, self.folder, snapshot.source_state, snapshot.parts.model, live, source
         )
+        is_proposing = self.manifest.settings.engine in PROPOSING
+        self.usual_candidates: Candidates = "engine" if is_proposing else "model"
         self._opening = threading.Lock()
         self._text_index: Searcher | None = None
         self._matchers: dict[str, Matcher] = {}
@@ -170,8 +173,7 @@ class FolderBackend:
         allowed: Mask,
         query: Query | None,
     ) -> Iterable[Mask]:
-        usual = "engine" if self.manifest.settings.engine in PROPOSING else "model"
-        if query is None and (request.candidates or usual) != "engine":
+        if query is None and (request.candidates or self.usual_candidates) != "engine":
             return [allowed]
         from clad_search.engines.opening import open_text_index
         from clad_search.search.engine_candidates import candidate_masks

@@ -52,7 +52,7 @@ def search(request: SearchRequest, backend: Backend, ranking: Ranking | None = N
     spare = 0 if request.duplicates else len(pins) + len(bad)
 
     # Retrieve, score and collapse, from ever more candidates until the list is full.
-    ranking = ranking or scope.ranker(request).rank(mix, exhaustive=request.candidates == "all")
+    ranking = ranking or scope.ranker(request).rank(mix, exhaustive=_scores_all(request, backend))
     groups: list[Group] = []
     if query is not None or any(_is_known(corpus, source) for source in sources):
         if request.min_score is not None:
@@ -80,7 +80,7 @@ def search_each(requests: Sequence[SearchRequest], backend: Backend) -> Iterator
     if not first.k or first.unlike or backend.is_remote:
         return (search(request, backend) for request in requests)
     sources = [document_query(scope.corpus, scope.row(request.like[0])) for request in requests]
-    rankings = scope.ranker(first).rank_each(sources, exhaustive=first.candidates == "all")
+    rankings = scope.ranker(first).rank_each(sources, exhaustive=_scores_all(first, backend))
     return (search(request, backend, own) for request, own in zip(requests, rankings, strict=True))
 
 
@@ -105,6 +105,12 @@ def keywords(corpus: Corpus, words: str) -> tuple[QueryVector, Query | None]:
 
     query = parse_query(words, corpus.analyzer)
     return keyword_query(corpus, scored_terms(corpus, query) if query else [], words), query
+
+
+def _scores_all(request: SearchRequest, backend: Backend) -> bool:
+    """A floor on the score, and an engine's candidates, need every row's exact score."""
+    candidates = request.candidates or backend.usual_candidates
+    return candidates != "model" or request.min_score is not None
 
 
 def _is_known(corpus: Corpus, source: QueryVector) -> bool:

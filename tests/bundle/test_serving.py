@@ -229,7 +229,7 @@ def test_pruning_the_clusters_log_changes_no_figure_even_if_it_is_cut_short(tmp_
 
 def test_what_a_bundle_cannot_do_is_named(in_memory, site, cli):
     built = in_memory(site)
-    for command in (["query", "soap"], ["index"], ["index", site], ["restore", built.index.path]):
+    for command in (["terms", "soap"], ["index"], ["index", site], ["restore", built.index.path]):
         assert "is a bundle" in cli(*command, "--index", built.path).err
     assert "then run `bundle`" in cli("train", "log.csv", "--index", built.path).err
     assert "no clicks or labels" in cli("train", "--index", built.path).out

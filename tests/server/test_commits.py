@@ -36,13 +36,13 @@ def opened(monkeypatch):
     """Weak references to what each snapshot that the server opens has read, with no collector."""
     references = []
 
-    def watched(folder):
-        snapshot = Snapshot(folder)
-        segments = [reader.segment for _, reader in snapshot.corpus]
-        references.append([weakref.ref(each) for each in (snapshot.corpus, *segments)])
-        return snapshot
+    def watched(backend, **settings):
+        corpus = backend.catalog.corpus
+        segments = [reader.segment for _, reader in corpus]
+        references.append([weakref.ref(each) for each in (corpus, *segments)])
+        return searcher.CachedSearcher(backend, **settings)
 
-    monkeypatch.setattr(backend, "Snapshot", watched)
+    monkeypatch.setattr(manager, "CachedSearcher", watched)
     gc.disable()
     yield references
     gc.enable()
