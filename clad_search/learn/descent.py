@@ -8,20 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from clad_search.learn.batch import Batch, ForwardPass
-from clad_search.learn.residual import SCHEDULES, SIMPLE_SCHEDULES, Residual, Schedule
+from clad_search.learn.residual import Residual
+from clad_search.learn.tuning import TUNING, Schedule
 from clad_search.ranking.weights import Weights
 from clad_search.util.types import Array
 
-SIMPLE_STEPS, MIN_STEPS, MAX_STEPS = 100, 200, 800
-EPOCHS = 6
-CHECK_EVERY = 25
-PATIENCE = 6
-CALIBRATION_SCHEDULE = Schedule(0.03, 0.0)
-_MOMENTUM, _SCALE_MEMORY, _AVERAGING = 0.8, 0.99, 0.95
-
 
 def planned_steps(batches: int, is_simple: bool = False) -> int:
-    return SIMPLE_STEPS if is_simple else min(max(EPOCHS * batches, MIN_STEPS), MAX_STEPS)
+    if is_simple:
+        return TUNING.simple_steps
+    return min(max(TUNING.epochs * batches, TUNING.min_steps), TUNING.max_steps)
 
 
 class Fit(NamedTuple):
@@ -49,18 +45,21 @@ def fit_weights(
     adam, average = _Adam(values), deepcopy(values)
     sources = sum(map(len, batches))
     steps = steps or planned_steps(len(batches), is_simple)
-    schedules = SIMPLE_SCHEDULES if is_simple else SCHEDULES
+    schedules = TUNING.schedules
+    if is_simple:
+        schedules = {**dict.fromkeys(schedules, Schedule(0, 0)), **TUNING.simple_schedules}
     best, best_loss = Fit(start, 0), np.inf
     for step, batch in enumerate(islice(_shuffled(batches, rng), steps), 1):
         _, gradient = objective(residual, values, batch)
         for name in gradient:
-            schedule = schedules.get(name, CALIBRATION_SCHEDULE)
+            schedule = schedules.get(name, TUNING.calibration_schedule)
             derivative = gradient[name] * len(batches) + schedule.decay * values[name]
             adam.step(name, derivative / sources, schedule.step * min(1, 2.2 - 2 * step / steps))
+        kept = min(TUNING.averaging, step / (step + 3))
         for name, value in values.items():
-            average[name] += (1 - min(_AVERAGING, step / (step + 3))) * (value - average[name])
+            average[name] += (1 - kept) * (value - average[name])
         advance(1)
-        if step % CHECK_EVERY and step < steps:
+        if step % TUNING.check_every and step < steps:
             continue
         weights = residual.weights(average)
         loss = sum(
@@ -68,7 +67,7 @@ def fit_weights(
         )
         if loss <= best_loss:
             best, best_loss = Fit(weights, step), loss
-        elif step - best.steps >= PATIENCE * CHECK_EVERY:
+        elif step - best.steps >= TUNING.patience * TUNING.check_every:
             break
     return best
 
@@ -109,7 +108,7 @@ class _Adam:
     def step(self, name: str, derivative: Array, size: float) -> None:
         self._steps[name] += 1
         mean, square, steps = self._means[name], self._squares[name], self._steps[name]
-        mean += (1 - _MOMENTUM) * (derivative - mean)
-        square += (1 - _SCALE_MEMORY) * (derivative**2 - square)
-        spread = np.sqrt(square / (1 - _SCALE_MEMORY**steps)) + 1e-8
-        self._values[name] -= size * mean / (1 - _MOMENTUM**steps) / spread
+        mean += (1 - TUNING.momentum) * (derivative - mean)
+        square += (1 - TUNING.scale_memory) * (derivative**2 - square)
+        spread = np.sqrt(square / (1 - TUNING.scale_memory**steps)) + 1e-8
+        self._values[name] -= size * mean / (1 - TUNING.momentum**steps) / spread

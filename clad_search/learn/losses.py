@@ -10,10 +10,8 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit
 
+from clad_search.learn.tuning import TUNING
 from clad_search.util.types import Array
-
-LOGITS_PER_SCORE = 12.0
-"""The scale at which calibration starts: about right for cosines."""
 
 
 class Loss(Protocol):
@@ -50,7 +48,7 @@ NEVER = -1e4
 
 
 def _scale(calibration: Array) -> float:
-    return float(LOGITS_PER_SCORE * np.exp(calibration[0]))
+    return float(TUNING.logits_per_score * np.exp(calibration[0]))
 
 
 def _softmax(logits: Array) -> tuple[Array, Array]:
@@ -98,7 +96,7 @@ class LabelLoss:
     columns: Columns
     source_labels: Array
     column_labels: Array
-    best: int = 20
+    best: int = TUNING.label_targets
     kind: str = "labels"
 
     def start(self) -> Array:
@@ -207,7 +205,9 @@ class BaselineRegulariser:
 
     def __call__(self, scores: Array, calibration: Array) -> tuple[float, Array, Array]:
         scale = _scale(calibration)
-        wanted, _ = _softmax(self.columns.logits(self.untrained.astype(scores.dtype), 24.0))
+        wanted, _ = _softmax(
+            self.columns.logits(self.untrained.astype(scores.dtype), TUNING.regulariser_scale)
+        )
         logits = self.columns.logits(scores, scale)
         shares, normalisers = _softmax(logits)
         loss = self.weights @ (normalisers - (wanted * logits).sum(axis=1))

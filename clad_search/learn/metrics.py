@@ -11,8 +11,6 @@ from clad_search.util.types import Array
 
 DEPTH = 10
 CONFIDENCE = 0.95
-CLEAR = 2.75
-"""The standard errors that rule out chance, allowing for a few tries at the same question."""
 _TIE = 1e-9
 
 T = TypeVar("T", bound=Hashable)

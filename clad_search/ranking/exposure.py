@@ -2,11 +2,9 @@
 
 import numpy as np
 
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.types import Array, Scores
 
-SLACK = 4
-"""A page with no clicks falls at most so many places, or it could never earn one."""
-_DEPTH = 20
 _STEP = 1e-5
 
 
@@ -15,7 +13,7 @@ def lifts(scores: Scores, untrained: Scores, protected: Array, slack: int) -> Sc
     below where the n-th best stood untrained. All arrays are of one length.
     """
     amounts = np.zeros(len(scores), scores.dtype)
-    ranks = protected[(-untrained).argsort(kind="stable")[:_DEPTH]].nonzero()[0]
+    ranks = protected[(-untrained).argsort(kind="stable")[: TUNING.exposure_depth]].nonzero()[0]
     order = (-scores).argsort(kind="stable")
     is_protected = protected[order]
     others = order[~is_protected]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from clad_search.corpus.corpus import Corpus
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.hashing import extend_hash
 from clad_search.util.ragged import Ragged, spans
 from clad_search.util.types import NO_ROWS, Array
@@ -13,13 +14,11 @@ from clad_search.util.types import NO_ROWS, Array
 CLICKS, CHOSEN, EXPECTED = range(3)
 """The columns of a tally: clicks with no list; clicks in a list; what the ranks alone predict."""
 
-_PRIOR_CLICKS = 3.0
-
 
 def lift(tallies: Array) -> Array:
     """Above 0 where a target was chosen more than its ranks explain, and near 0 on little data."""
-    ratio = (tallies[..., CHOSEN] + _PRIOR_CLICKS) / (tallies[..., EXPECTED] + _PRIOR_CLICKS)
-    lifts: Array = np.log(ratio)
+    prior = TUNING.prior_clicks
+    lifts: Array = np.log((tallies[..., CHOSEN] + prior) / (tallies[..., EXPECTED] + prior))
     return lifts
 
 

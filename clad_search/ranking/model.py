@@ -10,6 +10,7 @@ from clad_search.ranking.aspects.registry import aspect_class
 from clad_search.ranking.features import Features
 from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.reordering import Reordering
+from clad_search.ranking.tuning import TUNING
 from clad_search.ranking.weights import Weights
 from clad_search.text.analyzer import ANALYZER_VERSION
 from clad_search.util.sorted_arrays import locate
@@ -17,9 +18,6 @@ from clad_search.util.types import NO_ROWS, Array, Keys
 
 UNTRAINED_ASPECTS = ("mention", "phrase", "embeddings", "links", "titles", "groups", "expansion")
 """Those with something to say before any training."""
-_MOST_UNSEEN = 0.25
-KEYWORD_SHARE = 0.5
-"""A query that holds a title says less than a text that does: it may just use the same words."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +93,7 @@ class Model:
 
     def advice(self, corpus: Corpus, known_share: float = 0) -> str | None:
         """Why it is time to train again, if much more than `known_share` of the corpus is new."""
-        if (unseen := self.new_share(corpus)) < known_share + _MOST_UNSEEN:
+        if (unseen := self.new_share(corpus)) < known_share + TUNING.most_unseen_share:
             return None
         return (
             f"{unseen:.0%} of the documents are newer than the model, and lists among them may "
@@ -138,6 +136,8 @@ def untrained_model(
         features=features.names,
         targets=len(features.target_names),
         documents=Weights.untrained(*shape, start),
-        keywords=Weights.untrained(*shape, [weight * KEYWORD_SHARE for weight in start]),
+        keywords=Weights.untrained(
+            *shape, [weight * TUNING.keyword_aspect_share for weight in start]
+        ),
         graph=graph,
     )

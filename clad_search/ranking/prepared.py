@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from clad_search.ranking.context import ContextScores
-from clad_search.ranking.exposure import SLACK, lifts
+from clad_search.ranking.exposure import lifts
 from clad_search.ranking.features import Features
-from clad_search.ranking.model import KEYWORD_SHARE
 from clad_search.ranking.query import NO_ROW
 from clad_search.ranking.reordering import Reordering
 from clad_search.ranking.scorer import Scorer
-from clad_search.ranking.weights import CONTEXT_WEIGHT, Weights
+from clad_search.ranking.tuning import TUNING
+from clad_search.ranking.weights import Weights
 from clad_search.util.sorted_arrays import distinct, locate, values_at
 from clad_search.util.types import NO_ROWS, Array, Rows, Scores
 
@@ -53,10 +53,10 @@ class PreparedQuery:
             return
         scores = self.candidate_scores()
         untrained = self._values @ self._features.content_weights
-        untrained *= KEYWORD_SHARE if source.is_keywords else 1
+        untrained *= TUNING.keyword_aspect_share if source.is_keywords else 1
         untrained += self.scorer.similarity[rows]
-        untrained += CONTEXT_WEIGHT * self.scorer.context_similarity(rows)
-        self._lifts = lifts(scores, untrained, is_clickless, SLACK)
+        untrained += TUNING.context_weight * self.scorer.context_similarity(rows)
+        self._lifts = lifts(scores, untrained, is_clickless, TUNING.exposure_slack)
         if is_text:
             self._lifts += lifts(
                 scores + self._lifts, untrained, rows == rows[untrained.argmax()], 0

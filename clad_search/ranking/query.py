@@ -15,14 +15,12 @@ from clad_search.corpus.vectors import (
     sublinear,
     weighted_frequencies,
 )
+from clad_search.ranking.tuning import TUNING
 from clad_search.records import Document
 from clad_search.util.hashing import hash_all, stable_hash
 from clad_search.util.types import NO_ROWS, Array
 
 NO_ROW = -1
-_LONGEST_PASSAGE = 0.25
-"""A text is a passage up to this share of the corpus's mean length."""
-_LONG = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,7 @@ class QueryVector:
     @cached_property
     def shortness(self) -> float:
         """Near 1 up to a few paragraphs, and near 0 for a long article."""
-        return 1 / (1 + (self.length / _LONG) ** 4)
+        return 1 / (1 + (self.length / TUNING.long_source) ** 4)
 
     @property
     def is_keywords(self) -> bool:
@@ -101,7 +99,7 @@ def text_query(corpus: Corpus, document: Document) -> QueryVector:
     segment = analyze([document], corpus.analyzer)
     frequencies = weighted_frequencies(next(segment.chunks()), corpus.statistics.boilerplate)
     idf, vector = _weigh(corpus, segment.terms, frequencies)
-    longest = _LONGEST_PASSAGE * corpus.statistics.mean_length
+    longest = TUNING.longest_passage * corpus.statistics.mean_length
     share = max(1 - len(segment.tokens[0]) / longest, 0) if longest else 0
     return QueryVector(
         segment.terms, frequencies, idf, vector, document=(segment, 0), keyword_share=share

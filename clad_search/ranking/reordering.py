@@ -7,6 +7,7 @@ import numpy as np
 
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.query import QueryVector
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.linalg import unit_rows
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.topk import largest
@@ -15,9 +16,6 @@ from clad_search.util.types import NO_ROWS, Array, Sparse
 if TYPE_CHECKING:
     # Imported late everywhere: it loads SciPy, which an update with nothing to do never needs.
     from clad_search.ranking.paper import Projected, Regional, Weighted
-
-SHORTLIST = 200
-"""Over a whole corpus these measures put unrelated documents first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +89,6 @@ def unit_vectors(corpus: Corpus, terms: Array, rows: Array) -> Sparse:
 
 def _shortlist(scores: Array) -> Array:
     """Sorted rows. Those that tie for the last place are all left out, whatever their order."""
-    rows = largest(scores, SHORTLIST + 1)
-    floor = scores[rows].min() if len(rows) > SHORTLIST else -np.inf
+    rows = largest(scores, TUNING.reordered_rows + 1)
+    floor = scores[rows].min() if len(rows) > TUNING.reordered_rows else -np.inf
     return np.sort(rows[scores[rows] > floor])

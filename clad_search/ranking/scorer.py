@@ -9,11 +9,10 @@ from clad_search.corpus.basis import Basis
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.term_scores import Postings
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.topk import largest, leading
 from clad_search.util.types import Array, Rows, Scores
 
-NEAREST = 60
-FIRST_STAGE_ROWS = 1000
 _ONE = np.ones(1, np.float32)
 
 
@@ -64,12 +63,12 @@ class Scorer:
     @cached_property
     def first_stage(self) -> Rows:
         """Sorted rows that are likely to include all the most similar."""
-        return np.sort(largest(self.similarity, FIRST_STAGE_ROWS, above=0))
+        return np.sort(largest(self.similarity, TUNING.first_stage_rows, above=0))
 
     @cached_property
     def nearest(self) -> Rows:
         """The rows that share most terms with the source, best first."""
-        return self._best_first(leading(self.similarity, NEAREST, above=0))[:NEAREST]
+        return self._best_first(leading(self.similarity, TUNING.nearest, above=0))[: TUNING.nearest]
 
     def context_similarity(self, rows: Rows) -> Scores:
         """The cosine between the source's context and that of each row."""

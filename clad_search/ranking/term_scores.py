@@ -8,13 +8,10 @@ import numpy as np
 from clad_search.corpus.corpus import Corpus, SegmentReader
 from clad_search.corpus.postings import extents
 from clad_search.ranking.query import QueryVector
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.ragged import spans
 from clad_search.util.sorted_arrays import locate, matches
 from clad_search.util.types import NO_ROWS, Array
-
-K1, B = 1.2, 0.75
-_MIN_COUNT = 0.3
-"""A word that someone asks for counts for something even inside boilerplate."""
 
 
 class _Found(NamedTuple):
@@ -78,7 +75,7 @@ class Postings:
 
     def bm25(self) -> Array:
         """Okapi BM25 over the most that the query could score, so from 0 to 1 like a cosine."""
-        corpus, source = self._corpus, self._source
+        corpus, source, k1, b = self._corpus, self._source, TUNING.bm25_k1, TUNING.bm25_b
         df = corpus.df(source.terms)
         weights = source.frequencies * np.log1p((corpus.size - df + 0.5) / (df + 0.5))
         weights *= df > 0
@@ -88,11 +85,10 @@ class Postings:
             indices, ordinals = found.weighing(weights)
             lengths_read, rows, frequencies = reader.postings.read(ordinals)
             amounts = weights[indices].repeat(lengths_read)
-            counts = np.where(frequencies > 1, np.exp(frequencies - 1), frequencies).clip(
-                _MIN_COUNT
-            )
+            counts = np.where(frequencies > 1, np.exp(frequencies - 1), frequencies)
+            counts = counts.clip(TUNING.least_keyword_count)
             lengths = corpus.lengths[start:][rows] / corpus.statistics.mean_length
-            amounts *= counts / (counts + K1 * (1 - B + B * lengths))
+            amounts *= counts / (counts + k1 * (1 - b + b * lengths))
             np.add.at(sums[start:], rows, amounts.astype(np.float32))
         return sums
 

@@ -16,9 +16,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.types import Array, Scores
-
-CONTEXT_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +33,7 @@ class Weights:
         cls, terms: int, directions: int, targets: int, aspects: Sequence[float]
     ) -> "Weights":
         context = np.zeros((directions + 1, directions + targets), np.float32)
-        context[:directions, :directions] = CONTEXT_WEIGHT * np.eye(directions)
+        context[:directions, :directions] = TUNING.context_weight * np.eye(directions)
         linear = np.zeros((directions + 1, len(aspects)), np.float32)
         linear[-1] = aspects
         hidden = np.zeros((len(aspects), 0), np.float32)

@@ -8,13 +8,11 @@ from clad_search.clicks import events
 from clad_search.clicks.store.database import ClickStore
 from clad_search.clicks.store.served_usage import ServedUsage
 from clad_search.clicks.store.verdicts import read_verdicts
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.graph import CLICKS
 from clad_search.ranking.model import Model
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.last_run import Seen, read_last_run
-
-_FEWEST_CLICKS = 30
-_NEW_SHARE = 0.2
 
 
 def click_totals(folder: Path) -> dict[str, int]:
@@ -55,7 +53,7 @@ def training_advice(snapshot: Snapshot, totals: Mapping[str, int], folder: Path)
     new = max(fed - seen.fed, 0) + ServedUsage(folder).clicks_since(seen.time)
     new += sum(each.time >= seen.time for own in read_verdicts(folder).values() for each in own)
     everything = fed + totals["served_clicks"] + totals["verdicts"]
-    if new < max(_FEWEST_CLICKS, _NEW_SHARE * everything):
+    if new < max(TUNING.advised_from_clicks, TUNING.advised_from_share * everything):
         return None
     if not seen.time:
         return "There is enough to learn from, and no model yet. It is time to `train`."

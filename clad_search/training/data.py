@@ -14,14 +14,13 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.labels import label_tags
 from clad_search.engines.vectors import scored_terms
 from clad_search.errors import CladError
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.query import QueryVector, document_query, keyword_key, keyword_query
 from clad_search.records import Event
 from clad_search.text.syntax import parse_query
 from clad_search.util.types import Array, Keys, Mask
 
 UNLABELLED = -1
-_FEW_SINGLETONS = 0.05
-_TRAFFIC_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class TrainingData:
         chosen = own.traffic, own.judged, preferred(own.triplets), own.views[own.views["clicked"]]
         labelled = np.isin(sources, self.corpus.keys[self.labels != UNLABELLED]).sum()
         weights = [float(rows["weight"].sum()) for rows in chosen]
-        return weights[0] > _TRAFFIC_SHARE * (sum(weights) + float(labelled))
+        return weights[0] > TUNING.traffic_share * (sum(weights) + float(labelled))
 
     @cached_property
     def examined(self) -> Array:
@@ -65,7 +64,7 @@ class TrainingData:
         pairs = np.concatenate(list(map(_meetings, chosen)))
         pages, counts = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)
         is_all = len(evidence.views) or (self.labels != UNLABELLED).any() or not len(pages)
-        if is_all or (counts == 1).mean() >= _FEW_SINGLETONS:
+        if is_all or (counts == 1).mean() >= TUNING.few_singletons:
             return corpus.live
         return corpus.live & np.isin(corpus.keys, pages)
 

@@ -17,6 +17,7 @@ from clad_search.clicks.splits import has_repeats, split_events
 from clad_search.clicks.tallies import Case, cases, click_graph, remembered_keys
 from clad_search.learn import losses
 from clad_search.learn.batch import Batch, ForwardPass, Pool
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.features import Features
 from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector
@@ -28,13 +29,6 @@ from clad_search.util.ragged import starts_of
 from clad_search.util.sorted_arrays import distinct, locate
 from clad_search.util.types import NO_ROWS, Array, Keys, Mask
 
-FOLDS = 8
-BATCH_SOURCES = 64
-WHOLE_CORPUS_UP_TO = 5000
-SAMPLED_COLUMNS = 1000
-"""On a larger corpus, the rows that no aspect proposes are represented by a sample."""
-PREDICTED_SHARE = 0.4
-REGULARISER_WEIGHT = 0.1
 _DENSE_FROM = 0.04
 
 
@@ -65,7 +59,7 @@ class Examples:
         self._contexts = corpus.contexts(model.basis)
         # In the order of the keys, so that the order of indexing has no say in the sampling.
         self._live = np.flatnonzero(corpus.live)[corpus.keys[corpus.live].argsort()]
-        is_small = corpus.live_rows <= WHOLE_CORPUS_UP_TO
+        is_small = corpus.live_rows <= TUNING.whole_corpus_up_to
         self._whole = self._pool(np.sort(self._live)) if is_small else None
 
     def batches(self, sources: Keys, advance: Callable[[int], object]) -> list[Batch]:
@@ -74,7 +68,9 @@ class Examples:
         In every other fold, nothing leads to the sources either, as with pages added later.
         """
         made = list[Batch]()
-        folds = np.array_split(self._rng.permutation(sources), max(min(FOLDS, len(sources)), 1))
+        folds = np.array_split(
+            self._rng.permutation(sources), max(min(TUNING.example_folds, len(sources)), 1)
+        )
         labelled = self._corpus.keys[self._data.labels != UNLABELLED]
         anonymous = self._judged.where(lambda rows: ~_is_of_busy_visitor(rows))
         for number, fold in enumerate(folds):
@@ -98,7 +94,7 @@ class Examples:
         """The rest, and some events to predict. No triplet is, as one click makes several."""
         evidence, seed = self._judged, int(self._rng.integers(2**31))
         others = replace(evidence, triplets=evidence.triplets[:0])
-        rest, drawn = split_events(others, 0, PREDICTED_SHARE, seed)
+        rest, drawn = split_events(others, 0, TUNING.predicted_share, seed)
         return replace(rest, triplets=evidence.triplets), drawn
 
     def _fold(
@@ -108,7 +104,7 @@ class Examples:
             return
         features = Features(self._corpus, click_graph(seen, self._examined), self._model.aspects)
         listed = list(cases(predicted, sources))
-        parts = -(-len(listed) // BATCH_SOURCES)
+        parts = -(-len(listed) // TUNING.batch_sources)
         for part in range(parts):
             own = listed[part::parts]
             scorers = self._scorers([self._data.source(case.source) for case in own])
@@ -162,9 +158,9 @@ class Examples:
             judged.append(case.triplets["farther"])
         judged_rows = self._corpus.rows_of_keys(np.concatenate(judged))
         certain = distinct(np.concatenate([judged_rows, *(example.rows for example in examples)]))
-        drawn = self._rng.choice(self._live, SAMPLED_COLUMNS, replace=False)
+        drawn = self._rng.choice(self._live, TUNING.sampled_columns, replace=False)
         rows = np.union1d(certain, drawn)
-        stands_for = np.log(len(self._live) / SAMPLED_COLUMNS)
+        stands_for = np.log(len(self._live) / TUNING.sampled_columns)
         return rows, np.where(locate(certain, rows)[1], 0, stands_for).astype(np.float32)
 
     def _losses(
@@ -178,7 +174,7 @@ class Examples:
             having = np.array([n for n, case in enumerate(listed) if kind in case.chosen])
             row_ids, pairs = _numbered([listed[n].chosen[kind] for n in having])
             gains = np.log2(1 + pairs["weight"])
-            weights = _damped(gains, row_ids, 3) * gains / 2
+            weights = _damped(gains, row_ids, TUNING.pairs_damped_from) * gains / 2
             yield losses.SoftmaxLoss(
                 kind, columns, (having[row_ids], column_of(pairs["target"])), weights
             )
@@ -191,7 +187,7 @@ class Examples:
 
         row_ids, rank_tallies = _numbered([case.rank_tallies for case in listed])
         if len(row_ids):
-            shares = _damped(rank_tallies["shown"], row_ids, 50)
+            shares = _damped(rank_tallies["shown"], row_ids, TUNING.impressions_damped_from)
             pairs_at = row_ids, column_of(rank_tallies["target"])
             counts = rank_tallies["shown"] * shares, rank_tallies["clicks"] * shares
             yield losses.Impressions(pairs_at, rank_tallies["rank"], *counts, self._examined)
@@ -199,7 +195,9 @@ class Examples:
             start = self._model.keywords if listed[0].source < 0 else self._model.documents
             alone = batch if self._whole else replace(batch, pool=self._pool(rows), columns=None)
             untrained = ForwardPass(start, alone).scores.astype(np.float16)
-            yield losses.BaselineRegulariser(columns, untrained, REGULARISER_WEIGHT * unguided)
+            yield losses.BaselineRegulariser(
+                columns, untrained, TUNING.regulariser_weight * unguided
+            )
 
         labels = np.array([example.label for example in examples])
         if (labels != UNLABELLED).any():
@@ -219,9 +217,8 @@ class Examples:
 
     def _pool(self, rows: Array) -> Pool:
         terms = self._corpus.matrix(self._model.terms, rows)
-        is_dense = len(rows) <= WHOLE_CORPUS_UP_TO and terms.nnz > _DENSE_FROM * np.prod(
-            terms.shape
-        )
+        is_small = len(rows) <= TUNING.whole_corpus_up_to
+        is_dense = is_small and terms.nnz > _DENSE_FROM * np.prod(terms.shape)
         contexts = self._corpus.gather(self._contexts, rows)
         return Pool(terms.toarray() if is_dense else terms, contexts)
 

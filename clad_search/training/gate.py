@@ -4,22 +4,18 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from clad_search.learn.metrics import CLEAR, DEPTH, paired_gain
+from clad_search.learn.metrics import DEPTH, paired_gain
+from clad_search.learn.tuning import TUNING
 from clad_search.reports import Comparison, Gain
 from clad_search.training.validation import Metric, Values
 from clad_search.util.types import Array
 
-SURE = 1.96
-"""The edge of the 95% interval that reports show."""
-LIKELY = 1.0
-"""This is enough where little is at stake: a simple fit, or a choice between proven models."""
-MIN_CASES = 3
-_FEWEST_INFORMATIVE = 60
+LIKELY = TUNING.likely_margin
 TOO_LITTLE = "there is too little evidence to hold any out and check a model by it"
 
 
 def gains(after: Values, before: Values) -> dict[Metric, Gain]:
-    return {m: m.gain(own, before[m]) for m, own in after.items() if len(own) >= MIN_CASES}
+    return {m: m.gain(own, before[m]) for m, own in after.items() if len(own) >= TUNING.min_cases}
 
 
 def combined(each: Iterable[Gain]) -> float:
@@ -41,7 +37,8 @@ def is_informative(untrained: Values, documents: int) -> bool:
     found = [own for metric, own in untrained.items() if metric.name == "nDCG@10"]
     values, chance = np.concatenate([[], *found]), min(DEPTH / documents, 0.5)
     return (
-        len(values) >= _FEWEST_INFORMATIVE and paired_gain(values, values * 0 + chance).z >= CLEAR
+        len(values) >= TUNING.fewest_informative_cases
+        and paired_gain(values, values * 0 + chance).z >= TUNING.clear_margin
     )
 
 
@@ -56,7 +53,7 @@ def objection(
     if not (found := gains(values, others)):
         return TOO_LITTLE
     for metric, gain in found.items():
-        if gain.z < -SURE:
+        if gain.z < -TUNING.sure_margin:
             return f"it is worse than {name} for {metric.describe()}"
     if (score := combined(found.values())) > margin:
         return None

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.ranking.aspects.registry import OWN_CLICKS
 from clad_search.ranking.features import CachedFeatures
 from clad_search.ranking.graph import ClickGraph
@@ -13,21 +14,10 @@ from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector, document_query, keyword_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.training.data import UNLABELLED, TrainingData
-from clad_search.training.learners import UNFITTED, Fitted, Setting
+from clad_search.training.learners import UNFITTED, Fitted
 from clad_search.training.term_scores import rankings, sampled_rows
 from clad_search.util.topk import largest
 from clad_search.util.types import Keys, Rows
-
-MIN_DOCUMENTS = 20
-MAX_HUB_SHARE = 0.05
-"""Of all lists, more than untrained, that one document may be in."""
-ON_SUBJECT, ON_SUBJECT_BY_TRAFFIC = 0.7, 0.98
-"""How near the source's subject the results must stay, as a share of the untrained results'.
-
-Readers also leave a page to get somewhere else, so traffic may hardly move its list at all.
-"""
-MAX_KEYWORD_LOSS = 0.03
-"""In the reciprocal rank of the document that a query names."""
 
 
 class Guardrails:
@@ -42,7 +32,7 @@ class Guardrails:
         has_judgements = len(own.judged) or len(own.triplets) or (data.labels != UNLABELLED).any()
         is_traffic = data.is_traffic(sources)
         self._is_judged = has_judgements and not is_traffic
-        self._on_subject = ON_SUBJECT_BY_TRAFFIC if is_traffic else ON_SUBJECT
+        self._on_subject = TUNING.on_subject_by_traffic if is_traffic else TUNING.on_subject
         # A page's own clicks may change its list at will, so the guardrails see the rest.
         self._aspects = {name: a for name, a in start.aspects.items() if name not in OWN_CLICKS}
         self._features = CachedFeatures(corpus, graph, self._aspects)
@@ -60,7 +50,7 @@ class Guardrails:
 
     def lists_objection(self, candidate: Ranker) -> str | None:
         corpus = self._corpus
-        if corpus.live_rows < MIN_DOCUMENTS:
+        if corpus.live_rows < TUNING.guarded_from:
             return None
         before, after = self._untrained_lists, self._lists(candidate)
         if (kept := self._nearness(after) / self._nearness(before)) < self._on_subject:
@@ -70,13 +60,13 @@ class Guardrails:
             for lists in (before, after)
         )
         hub, chance = int((new - old).argmax()), 2 * self._depth / corpus.live_rows
-        if new[hub] - old[hub] > chance + MAX_HUB_SHARE:
+        if new[hub] - old[hub] > chance + TUNING.max_hub_share:
             return f"it puts {corpus.id_at(hub)!r} in {new[hub]:.0%} of all lists"
         return None
 
     def keywords_objection(self, candidate: Ranker) -> str | None:
         before, after = self._untrained_keywords, self._reciprocal_rank(candidate)
-        if after < before - MAX_KEYWORD_LOSS:
+        if after < before - TUNING.max_keyword_loss:
             return f"keywords find what they name less well (MRR {after:.2f}, from {before:.2f})"
         return None
 

@@ -17,19 +17,11 @@ from scipy.sparse.csgraph import connected_components
 
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.aspects import groups
 from clad_search.util.ragged import Ragged, spans
 from clad_search.util.sorted_arrays import locate, run_starts
 from clad_search.util.types import Array, Mask, Rows
-
-CLICKS_A_PAGE = 30
-"""A page counts for at most so many clicks, as a layout is what many pages have in common."""
-PAGER_LENGTH, PAGER_SHARE = 8, 0.3
-"""A site has a pager if lines of so many pages carry this share of the clicks along all lines."""
-SMALLEST_COMMUNITY = 8
-"""Fewer pages that all lead to each other are more likely related than in one sidebar."""
-_ROUNDS = 20
-_DEEPEST_TREE, _MOST_TAGS = 3, 5
 
 
 class Kind(IntEnum):
@@ -119,7 +111,8 @@ class Layout:
         totals = np.bincount(self._sources, clicks)[self._sources]
         pair, section = self._sections_of(self._sources)
         kind, even = self._kinds[section], self._even_shares(section, self._targets[pair])
-        damped = (clicks * CLICKS_A_PAGE / np.maximum(totals, CLICKS_A_PAGE))[pair]
+        most = TUNING.layout_clicks_a_page
+        damped = (clicks * most / np.maximum(totals, most))[pair]
         links, link = np.unique(section * self._nodes + self._targets[pair], return_inverse=True)
         page = np.unique(section * self._nodes + self._sources[pair], return_inverse=True)[1]
         # A page with three tags divides that kind's share among them.
@@ -127,7 +120,7 @@ class Layout:
         part = 1 / np.bincount(slot)[slot]
 
         mix, taken = np.ones(kind.max() + 1), damped / np.bincount(pair)[pair]
-        for _ in range(_ROUNDS):
+        for _ in range(TUNING.layout_rounds):
             by_link = np.bincount(link, taken)
             # As in Witten-Bell smoothing, a section that has met many targets expects more.
             smoothing = 1 + np.bincount(links // self._nodes, np.minimum(by_link, 1))[section]
@@ -150,7 +143,8 @@ def _known_sections(corpus: Corpus, pages: Rows) -> Iterator[Section]:
             yield Section(Kind.LINKS, np.array([row]), linked)
         reader, local = corpus.at(row)
         own = reader.segment.tags[local].tolist()
-        for tag in [t for t in own if any(low <= t <= high for low, high in ranges)][:_MOST_TAGS]:
+        grouping = [tag for tag in own if any(low <= tag <= high for low, high in ranges)]
+        for tag in grouping[: TUNING.most_tags]:
             tagged[tag].append(row)
     for tag, rows in tagged.items():
         yield Section(Kind.TAG, np.array(rows), np.sort(corpus.rows_tagged(tag)))
@@ -162,7 +156,7 @@ def _known_sections(corpus: Corpus, pages: Rows) -> Iterator[Section]:
             path = urlsplit(corpus.url_at(row) or "").path.strip("/")
         parts = path.split("/")[:-1]
         folders[Kind.FOLDER, "/".join(parts)].append(row)
-        for depth in range(min(len(parts), _DEEPEST_TREE)):
+        for depth in range(min(len(parts), TUNING.deepest_tree)):
             folders[Kind.TREE + depth, "/".join(parts[: depth + 1])].append(row)
     for (kind, _), rows in folders.items():
         if 1 < len(rows) < corpus.live_rows:
@@ -182,12 +176,12 @@ def _communities(sources: Rows, targets: Rows, weights: Array) -> Iterator[Secti
     pages, ends = np.unique(np.append(sources, targets), return_inverse=True)
     others, weights = np.roll(ends, len(sources)), np.tile(weights, 2)
     labels, rng = np.arange(len(pages)), np.random.default_rng(0)
-    for _ in range(_ROUNDS if len(pages) else 0):
+    for _ in range(TUNING.layout_rounds if len(pages) else 0):
         votes = csr_array((weights, (ends, labels[others])), shape=(len(pages), len(pages)))
         # If all moved at once, two pages would swap their labels for ever.
         labels = np.where(rng.random(len(pages)) < 0.5, votes.argmax(axis=1), labels)
     members = Ragged.grouped(labels, pages, len(pages))
-    for label in np.flatnonzero(members.lengths >= SMALLEST_COMMUNITY).tolist():
+    for label in np.flatnonzero(members.lengths >= TUNING.smallest_community).tolist():
         yield Section(Kind.COMMUNITY, members[label], members[label])
 
 
@@ -208,9 +202,9 @@ def _pager_steps(sources: Rows, targets: Rows, clicks: Array, excess: Array, nod
 
     graph = csr_array((strengths[is_in_line], tuple(ends[:, is_in_line])), shape=(nodes, nodes))
     lines = connected_components(graph, directed=False)[1]
-    is_long = np.bincount(lines)[lines[ends[0]]] >= PAGER_LENGTH
+    is_long = np.bincount(lines)[lines[ends[0]]] >= TUNING.pager_length
     weights = np.minimum(strengths, 10) * is_in_line
-    if weights[is_long].sum() <= PAGER_SHARE * weights.sum():
+    if weights[is_long].sum() <= TUNING.pager_share * weights.sum():
         return np.zeros(len(sources), bool)
 
     # A page's favourite is its strongest tie too, but stands out, and leads no further.

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from clad_search.clicks.splits import hash_fraction
 from clad_search.corpus.corpus import Corpus
 from clad_search.learn.descent import Fit, fit_weights, planned_steps
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.progress import Progress
 from clad_search.ranking.aspects.registry import aspect_names
 from clad_search.ranking.model import Model, chosen_aspects, untrained_model
@@ -20,35 +21,7 @@ from clad_search.training.examples import Examples
 from clad_search.training.term_scores import rankings, sampled_rows
 from clad_search.util.types import NO_ROWS, Array, Keys, Mask
 
-LEARNED_TERMS = 2048
-"""Rarer terms are in too few clicked pairs to learn from, and keep their idf."""
-LEARNED_TERMS_A_DOCUMENT = 128
-"""The mean that a document may have. In a long one, a term counts for little and costs as much."""
-MOST_FITTED_SOURCES = 12_000
-"""Bounds the cost of fitting. Every click still reaches the model's graph."""
-VALIDATION_SHARE = 0.1
-MIN_VALIDATION_SOURCES = 30
-_GOOD_RANK, _POOR_RANK = 3, 100
-LONGEST_LEAD = 0.6
-"""A longer one comes from folders or families of pages, and overstates what a click is worth."""
-
-
-class Setting(NamedTuple):
-    """How much of a fit is served. The default is none of it."""
-
-    strength: float = 0
-    simple_share: float = 0
-    """The share of the fit that is the simple one, of a few weights that a small log can bear."""
-
-
 UNFITTED = Setting()
-HALF = Setting(0.5, 0.4)
-SETTINGS = Setting(1), Setting(1, 0.4), Setting(1, 1), HALF
-"""All are tried, but for traffic only `HALF`.
-
-What is left of traffic lacks the related pages that the layout shows too. A whole fit learns to
-demote those, and the check, which lacks them as well, cannot tell.
-"""
 
 
 class Fitted(Protocol):
@@ -72,21 +45,23 @@ def starting_model(corpus: Corpus, labels: str | None, without: Collection[str])
     names = [name for name in aspect_names() if name not in without]
     aspects = chosen_aspects(corpus, names, labels)
     if "traffic" in aspects:
-        aspects["traffic"] = {"lead": min(_usual_lead(corpus), LONGEST_LEAD)}
+        aspects["traffic"] = {"lead": min(_usual_lead(corpus), TUNING.longest_lead)}
     return untrained_model(corpus, aspects, _learned_terms(corpus))
 
 
 def _usual_lead(corpus: Corpus) -> float:
     """How far a good result scores above a poor one, untrained."""
     queries = [document_query(corpus, row) for row in sampled_rows(corpus)]
-    best = (ranking.top_k(_POOR_RANK)[1] for ranking in rankings(Ranker(corpus), queries))
-    leads = [own[min(_GOOD_RANK - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
+    best = (ranking.top_k(TUNING.poor_rank)[1] for ranking in rankings(Ranker(corpus), queries))
+    leads = [own[min(TUNING.good_rank - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
     return float(np.median(leads or [0]))
 
 
 def _learned_terms(corpus: Corpus) -> Array:
-    postings = np.sort(corpus.df(corpus.common_terms(LEARNED_TERMS)))[::-1].cumsum()
-    return corpus.common_terms(int((postings <= LEARNED_TERMS_A_DOCUMENT * corpus.size).sum()))
+    postings = np.sort(corpus.df(corpus.common_terms(TUNING.learned_terms)))[::-1].cumsum()
+    return corpus.common_terms(
+        int((postings <= TUNING.learned_terms_a_document * corpus.size).sum())
+    )
 
 
 class RankingFit:
@@ -108,9 +83,9 @@ class RankingFit:
         self._given = start, is_keywords, seed, progress
         self._head = "keywords" if is_keywords else "documents"
         self._untrained: Weights = getattr(start, self._head)
-        sources = sources[hash_fraction(sources, 1 + seed).argsort()][:MOST_FITTED_SOURCES]
-        aside = 0 if earlier else int(VALIDATION_SHARE * len(sources))
-        stopping = sources[:aside] if aside >= MIN_VALIDATION_SOURCES else NO_ROWS
+        sources = sources[hash_fraction(sources, 1 + seed).argsort()][: TUNING.most_fitted_sources]
+        aside = 0 if earlier else int(TUNING.validation_share * len(sources))
+        stopping = sources[:aside] if aside >= TUNING.min_validation_sources else NO_ROWS
         examples = Examples(data, start, competing, np.random.default_rng(seed))
         with progress.stage("Making examples", len(sources)) as advance:
             batches = examples.batches(sources[len(stopping) :], advance)
@@ -130,7 +105,12 @@ class RankingFit:
                     is_simple=is_simple,
                 )
             self._fits.append(fit)
-        self.settings: Sequence[Setting] = [HALF] if data.is_traffic(sources) else SETTINGS
+        # What is left of traffic lacks the related pages that the layout shows too. A whole fit
+        # learns to demote those, and the check, which lacks them as well, cannot tell.
+        is_traffic = data.is_traffic(sources)
+        self.settings: Sequence[Setting] = (
+            [TUNING.traffic_setting] if is_traffic else TUNING.settings
+        )
 
     def apply(self, model: Model, new: Setting, known: Setting) -> Model:
         heads = {f"new_{self._head}": new, self._head: known}

@@ -9,11 +9,11 @@ import numpy as np
 
 from clad_search.clicks.triplets import derive_triplets
 from clad_search.errors import CladError, UsageError
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.progress import Progress
 from clad_search.ranking.model import UNTRAINED_ASPECTS, Model, chosen_aspects, untrained_model
 from clad_search.ranking.reordering import Reordering, unit_vectors
 from clad_search.training.data import UNLABELLED, TrainingData
-from clad_search.training.learners import LEARNED_TERMS, Setting
 from clad_search.util.types import Array, Keys, Mask
 
 LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
@@ -29,10 +29,6 @@ LEARNERS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "uniform": ("uniform", "UniformWeights", {}),
 }
 """Each algorithm's module, class and settings."""
-STRENGTHS = (4.0, 1.0, 0.25)
-MOST_TRIPLETS = 50_000
-"""From labels, and again from all other evidence. Bounds the time and memory of fitting."""
-_TRIPLETS_A_LABEL = 50
 
 
 def paper_starting_model(
@@ -70,7 +66,9 @@ class PaperFit:
             self._reordering = _fit(algorithm, data, sources, seed)
         if self._reordering is None:
             progress.note(f"The clicks and labels give no triplets to fit {algorithm} to.")
-        self.settings: Sequence[Setting] = [*map(Setting, STRENGTHS)] if self._reordering else []
+        self.settings: Sequence[Setting] = (
+            [*map(Setting, TUNING.reordering_strengths)] if self._reordering else []
+        )
 
     def apply(self, model: Model, new: Setting, known: Setting) -> Model:
         if not (self._reordering and new.strength):
@@ -93,13 +91,13 @@ def _fit(algorithm: str, seen: TrainingData, sources: Keys, seed: int) -> Reorde
     sizes = np.unique(seen.labels[labelled], return_counts=True)[1]
     has_only_labels = not len(triplets)
     if len(sizes) > 1 and sizes.max() > 1:
-        count = min(MOST_TRIPLETS, _TRIPLETS_A_LABEL * len(labelled))
+        count = min(TUNING.most_triplets, TUNING.triplets_a_label * len(labelled))
         drawn = labelled[triplets_from_labels(seen.labels[labelled], count, state)]
         triplets, weights = np.vstack([triplets, drawn]), np.append(weights, np.ones(count))
     if not len(triplets):
         return None
 
-    rows, terms = np.unique(triplets), corpus.common_terms(LEARNED_TERMS)
+    rows, terms = np.unique(triplets), corpus.common_terms(TUNING.learned_terms)
     X = unit_vectors(corpus, terms, rows) if len(terms) else None
     if X is None or not (X.max(axis=0) - X.min(axis=0)).max() > 1e-6:
         raise CladError(
@@ -129,8 +127,8 @@ def _from_evidence(
     """Triplets of rows, with damped weights whose mean is 1, as the learners' settings assume."""
     corpus = seen.corpus
     table = derive_triplets(seen.evidence.of_sources(sources), corpus.keys[corpus.live], rng)
-    if len(table) > MOST_TRIPLETS:
-        table = table[rng.choice(len(table), MOST_TRIPLETS, replace=False)]
+    if len(table) > TUNING.most_triplets:
+        table = table[rng.choice(len(table), TUNING.most_triplets, replace=False)]
     ends = [corpus.rows_of_keys(table[end]) for end in ("source", "target", "farther")]
     weights = np.log1p(table["weight"], dtype=float)
     return np.column_stack(ends), weights * len(weights) / (weights.sum() or 1)

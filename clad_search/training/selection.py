@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clad_search.clicks.tallies import click_graph
-from clad_search.learn.metrics import CLEAR
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.ranking.features import CachedFeatures
 from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.model import Model, untrained_model
@@ -15,13 +15,10 @@ from clad_search.ranking.ranker import Ranker
 from clad_search.training import gate
 from clad_search.training.data import TrainingData
 from clad_search.training.guardrails import Guardrails
-from clad_search.training.learners import UNFITTED, Fitted, Learner, Setting
-from clad_search.training.split import FOLDS, split_data
+from clad_search.training.learners import UNFITTED, Fitted, Learner
+from clad_search.training.split import split_data
 from clad_search.training.validation import Group, HeldOutCases, Values
 from clad_search.util.types import Keys
-
-ENOUGH_CASES = 400
-"""With fewer, further folds are pooled until a gain is clear."""
 
 
 class Fold:
@@ -112,7 +109,7 @@ def select(data: TrainingData, sources: Keys, start: Model, learner: Learner) ->
     """Give each group of sources the best of the candidates that pass the check."""
     folds = [Fold(data, sources, 0, start, learner)]
     fitted = folds[0].fitted
-    while fitted.settings and len(folds) < FOLDS and not _is_decided(folds):
+    while fitted.settings and len(folds) < TUNING.held_out_folds and not _is_decided(folds):
         folds.append(Fold(data, sources, len(folds), start, learner))
     guardrails = Guardrails(data, sources, start, folds[0].graph)
 
@@ -154,10 +151,10 @@ def _best(
     # A weak setting varies least and so proves a gain soonest, but a stronger may gain more.
     everyone = _pooled(folds, list(Group), None)
     is_proven = any(
-        gate.is_ahead(values, untrained, CLEAR)
+        gate.is_ahead(values, untrained, TUNING.clear_margin)
         or (
-            gate.is_ahead(values, untrained, gate.SURE)
-            and gate.is_ahead(_pooled(folds, list(Group), setting), everyone, CLEAR)
+            gate.is_ahead(values, untrained, TUNING.sure_margin)
+            and gate.is_ahead(_pooled(folds, list(Group), setting), everyone, TUNING.clear_margin)
         )
         for setting, values in table.items()
     )
@@ -165,7 +162,9 @@ def _best(
     refused = []
     for setting in sorted(table, key=lambda own: -gate.merit(table[own], untrained)):
         is_safe = is_proven or (is_informative and setting.simple_share == 1)
-        objection = gate.objection(table[setting], untrained, gate.LIKELY if is_safe else CLEAR)
+        objection = gate.objection(
+            table[setting], untrained, TUNING.likely_margin if is_safe else TUNING.clear_margin
+        )
         objection = objection or guardrails.objection(folds[0].fitted, setting)
         if objection is None:
             return Candidate(setting, table[setting], None)
@@ -175,8 +174,8 @@ def _best(
 
 def _is_decided(folds: Sequence[Fold]) -> bool:
     untrained = _pooled(folds, [Group.NEW], None)
-    return sum(map(len, untrained.values())) >= ENOUGH_CASES or any(
-        gate.is_ahead(_pooled(folds, [Group.NEW], setting), untrained, CLEAR)
+    return sum(map(len, untrained.values())) >= TUNING.enough_cases or any(
+        gate.is_ahead(_pooled(folds, [Group.NEW], setting), untrained, TUNING.clear_margin)
         for setting in folds[0].fitted.settings
     )
 

@@ -6,10 +6,9 @@ import numpy as np
 
 from clad_search.clicks.evidence import Evidence
 from clad_search.clicks.splits import hash_fraction, split_events
+from clad_search.learn.tuning import TUNING
 from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.util.types import Keys
-
-FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,8 @@ class Split:
 
 
 def split_data(data: TrainingData, fold: int = 0) -> Split:
-    low, high, corpus = fold / FOLDS, (fold + 1) / FOLDS, data.corpus
-    sources = data.sources()
+    low, high = fold / TUNING.held_out_folds, (fold + 1) / TUNING.held_out_folds
+    corpus, sources = data.corpus, data.sources()
     keys = np.union1d(corpus.keys[corpus.live], sources)
     fractions = hash_fraction(keys, 0)
     held_keys = keys[(low <= fractions) & (fractions < high)]

@@ -7,12 +7,12 @@ import numpy as np
 
 from clad_search.clicks.splits import hash_fraction
 from clad_search.corpus.corpus import Corpus
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.query import QueryVector
 from clad_search.ranking.ranker import Ranker, Ranking
 from clad_search.ranking.retrieval.batch import term_products
 from clad_search.util.types import Array
 
-SAMPLE = 300
 CACHED_UP_TO = 5000
 """The scores of all pairs of so many rows take 100 MB."""
 
@@ -22,7 +22,8 @@ _caches: WeakKeyDictionary[Corpus, dict[int, Array]] = WeakKeyDictionary()
 def sampled_rows(corpus: Corpus) -> list[int]:
     """A fixed sample of the documents, by which whole rankings are compared."""
     rows = np.flatnonzero(corpus.live)
-    sample: list[int] = rows[hash_fraction(corpus.keys[rows], -2).argsort()[:SAMPLE]].tolist()
+    order = hash_fraction(corpus.keys[rows], -2).argsort()
+    sample: list[int] = rows[order[: TUNING.sampled_lists]].tolist()
     return sample
 
 

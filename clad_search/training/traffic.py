@@ -16,7 +16,8 @@ from clad_search.clicks.position import pair_numbers
 from clad_search.clicks.splits import hash_fraction
 from clad_search.clicks.tallies import summed
 from clad_search.corpus.corpus import Corpus
-from clad_search.learn.metrics import CLEAR, DEPTH
+from clad_search.learn.metrics import DEPTH
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.ranker import Ranker
 from clad_search.training.data import TrainingData
 from clad_search.training.layout import Layout, chained
@@ -24,18 +25,6 @@ from clad_search.training.term_scores import rankings
 from clad_search.util.hashing import extend_hash
 from clad_search.util.sorted_arrays import locate
 from clad_search.util.types import NO_ROWS, Array, Mask
-
-SAMPLED_SOURCES, SAMPLED_PAIRS = 2000, 50_000
-RANKS = 100
-SURPRISING, BEYOND_CHANCE = 0.05, 1e-4
-"""A pair surprises if the layout had no more than this chance of giving it so many clicks."""
-LEAST_WEIGHT, MOST_WEIGHT = 0.02, 0.5
-
-FAVOURITE_CLICKS, FAVOURITE_RATIO, FAVOURITE_SHARE = 15, 4, 0.2
-"""A favourite has so many clicks, so many times those expected, and this share of its two ends'."""
-FAVOURITE_WEIGHT = 3
-SURE_SHARE, FEW_FAVOURITES = 0.2, 30
-"""Favourites of a kind that is less often related are believed only if they are this few."""
 
 
 def without_layout(corpus: Corpus, evidence: Evidence) -> Evidence:
@@ -71,35 +60,37 @@ def _weights(corpus: Corpus, evidence: Evidence, pairs: Array) -> Array:
     fans = np.bincount(targets, is_excess)[targets]
     sample, likeness, chance = _likeness(corpus, evidence, pairs, layout, is_excess)
     # A pair and its reverse are one witness.
-    is_witness = (tails < SURPRISING) & ~(is_mutual & (pairs["source"] > pairs["target"]))
+    is_witness = (tails < TUNING.surprising) & ~(is_mutual & (pairs["source"] > pairs["target"]))
     gains = (likeness - chance) * (np.log(ratios) ** 2 * is_witness)[sample]
     # So are all the pairs of one target, which may resemble every page.
     by_target = np.bincount(targets[sample], gains)
     related = np.zeros(len(pairs))
-    if by_target.sum() > CLEAR * np.sqrt(by_target @ by_target):
+    if by_target.sum() > TUNING.clear_margin * np.sqrt(by_target @ by_target):
         traits = [ratios, 1 - np.log(tails + 1e-30), clicks, clicks / leaving, 1 + fans]
         features = np.column_stack([*np.log(traits), is_mutual])
         related = _related_share(features, sample, likeness, chance)
-    weights: Array = np.minimum(related * np.log2(ratios).clip(0, 2), MOST_WEIGHT)
-    weights[weights < LEAST_WEIGHT] = 0
+    weights: Array = np.minimum(related * np.log2(ratios).clip(0, 2), TUNING.most_pair_weight)
+    weights[weights < TUNING.least_pair_weight] = 0
     # As with links, a step counts for less if either end has many, so that no hub takes over.
     degrees = [np.bincount(ends, weights)[ends].clip(1) for ends in (sources, targets)]
     weights /= np.sqrt(degrees[0] * degrees[1])
 
     shares = clicks / np.sqrt((leaving + 20) * (arriving + 20))
     is_favourite = (
-        (clicks >= FAVOURITE_CLICKS) & (ratios >= FAVOURITE_RATIO) & (shares >= FAVOURITE_SHARE)
+        (clicks >= TUNING.favourite_clicks)
+        & (ratios >= TUNING.favourite_ratio)
+        & (shares >= TUNING.favourite_share)
     )
-    is_doubtful = is_favourite & (related < SURE_SHARE)
+    is_doubtful = is_favourite & (related < TUNING.sure_share)
     # Doubtful steps that lead on from each other are a short series of Next buttons.
-    is_strong = (tails < BEYOND_CHANCE) & (clicks >= FAVOURITE_SHARE * leaving)
-    is_series = chained(sources, targets, is_strong & (related < SURE_SHARE))
-    excess = (clicks - layout.expected) * (tails < BEYOND_CHANCE)
+    is_strong = (tails < TUNING.beyond_chance) & (clicks >= TUNING.favourite_share * leaving)
+    is_series = chained(sources, targets, is_strong & (related < TUNING.sure_share))
+    excess = (clicks - layout.expected) * (tails < TUNING.beyond_chance)
     # Where nothing else is believed, they must be most of the excess, and not just its tip.
     is_most = related.any() or 2 * excess @ (is_doubtful & ~is_series) > excess.sum()
-    is_believed = is_most and np.count_nonzero(is_doubtful) <= FEW_FAVOURITES
+    is_believed = is_most and np.count_nonzero(is_doubtful) <= TUNING.few_favourites
     is_favourite &= ~(is_doubtful & is_series if is_believed else is_doubtful)
-    return np.where(is_favourite, FAVOURITE_WEIGHT * (1 + shares), weights)
+    return np.where(is_favourite, TUNING.favourite_weight * (1 + shares), weights)
 
 
 def _likeness(
@@ -107,17 +98,18 @@ def _likeness(
 ) -> tuple[Array, Array, Array]:
     """A sample of the pairs, how near the top each target is ranked, and the same for its peers."""
     keys = np.unique(pairs["source"][among])
-    keys = np.sort(keys[hash_fraction(keys, -3).argsort()[:SAMPLED_SOURCES]])
+    keys = np.sort(keys[hash_fraction(keys, -3).argsort()[: TUNING.likeness_sources]])
     sample = np.flatnonzero(among & locate(keys, pairs["source"])[1])
-    sample = sample[:: 1 + len(sample) // SAMPLED_PAIRS]
+    sample = sample[:: 1 + len(sample) // TUNING.likeness_pairs]
 
-    best = np.full((len(keys), RANKS), -1, np.int32)
+    best = np.full((len(keys), TUNING.likeness_ranks), -1, np.int32)
     queries = list(map(TrainingData(corpus, evidence, NO_ROWS).source, keys.tolist()))
     for own, ranking in zip(best, rankings(Ranker(corpus), queries), strict=True):
-        rows = ranking.top_k(RANKS)[0]
+        rows = ranking.top_k(TUNING.likeness_ranks)[0]
         own[: len(rows)] = rows
     best = best[keys.searchsorted(pairs["source"][sample])]
-    nearness = 1 / (1 + (np.arange(RANKS) / np.clip(corpus.live_rows / 5, 1, DEPTH)) ** 2)
+    depth = np.clip(corpus.live_rows / 5, 1, DEPTH)
+    nearness = 1 / (1 + (np.arange(TUNING.likeness_ranks) / depth) ** 2)
     is_target = best == corpus.rows_of_keys(pairs["target"][sample])[:, None]
     return sample, is_target @ nearness, layout.peer_shares(sample, best) @ nearness
 

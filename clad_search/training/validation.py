@@ -15,6 +15,7 @@ from clad_search.clicks.splits import has_repeats, hash_fraction
 from clad_search.clicks.tallies import Case, cases, remembered_keys
 from clad_search.learn.losses import Impressions
 from clad_search.learn.metrics import DEPTH, ndcg, paired_gain, triplet_accuracy
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.ranker import Ranker, Ranking
 from clad_search.reports import Gain
@@ -22,13 +23,6 @@ from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.training.term_scores import rankings
 from clad_search.util.types import Array, Keys
 
-MOST_CASES = 1000
-MOST_IMPRESSION_CASES = 4000
-"""One impression says far less than one page's clicks."""
-FEW_SOURCES = 200
-"""With fewer known sources than this, each held-out click is a case of its own."""
-_CASES_PER_PAIR = 10
-_TRIFLING_NATS = 0.5
 _EVIDENCE_WORDS = {
     "judged pairs": "judged pairs",
     "clicks": "readers' choices",
@@ -66,7 +60,7 @@ class Metric(NamedTuple):
 
     def gain(self, after: Array, before: Array) -> Gain:
         """Calibrating on noise moves a likelihood by a trifle, but so evenly that it looks sure."""
-        if self.evidence == "impressions" and abs((after - before).sum()) < _TRIFLING_NATS:
+        if self.evidence == "impressions" and abs((after - before).sum()) < TUNING.trifling_nats:
             after = after - (after - before).mean()
         return paired_gain(after, before)
 
@@ -80,13 +74,13 @@ class HeldOutCases:
 
     def __init__(self, data: TrainingData, evidence: Evidence, sources: Keys, group: Group) -> None:
         self._data, self._is_new = data, group is Group.NEW
-        most = MOST_IMPRESSION_CASES if len(evidence.views) else MOST_CASES
+        most = TUNING.most_impression_cases if len(evidence.views) else TUNING.most_cases
         self._cases = list(cases(evidence, sources[hash_fraction(sources, -1).argsort()[:most]]))
         self._queries = [data.source(case.source) for case in self._cases]
         kind = "queries" if (sources < 0).any() else "sources"
         self._sources = f"{group.value} {kind}"
         self._has_repeats = has_repeats(data.evidence)
-        self._counts_each_click = not self._is_new and len(self._cases) < FEW_SOURCES
+        self._counts_each_click = not self._is_new and len(self._cases) < TUNING.few_sources
 
     def measure(self, ranker: Ranker, memory: ClickGraph) -> Values:
         """`memory` has all the pairs that a model may know of these sources."""
@@ -123,7 +117,7 @@ class HeldOutCases:
             if self._counts_each_click:
                 for target, visitor, weight in zip(targets, visitors, pairs["weight"], strict=True):
                     value = ndcg(best, {target: 1})
-                    for repeat in range(min(int(np.ceil(weight)), _CASES_PER_PAIR)):
+                    for repeat in range(min(int(np.ceil(weight)), TUNING.cases_a_pair)):
                         yield "nDCG@10", kind, visitor or (case.source ^ target, repeat), value
             else:
                 gains = dict(zip(targets, np.log2(1 + pairs["weight"]).tolist(), strict=True))
@@ -154,7 +148,8 @@ class HeldOutCases:
         )
         totals = np.bincount(row_ids, rank_tallies["clicks"])
         # A source counts for no more than some tens of clicks, however busy it is.
-        shares = np.minimum(1, np.sqrt(10 / np.maximum(totals, 1e-9)))[row_ids]
+        damping = np.sqrt(TUNING.likelihood_damped_from / np.maximum(totals, 1e-9))
+        shares = np.minimum(1, damping)[row_ids]
         everywhere = np.zeros(len(rank_tallies), int), np.arange(len(rank_tallies))
         counts = rank_tallies["shown"] * shares, rank_tallies["clicks"] * shares
         model = Impressions(everywhere, rank_tallies["rank"], *counts, self._data.examined)

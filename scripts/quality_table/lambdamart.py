@@ -16,12 +16,12 @@ from clad_search.clicks.position import DEFAULT_EXAMINATION
 from clad_search.clicks.splits import hash_fraction, split_events
 from clad_search.clicks.tallies import cases, click_graph
 from clad_search.learn.metrics import DEPTH
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.model import Model
 from clad_search.ranking.query import document_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.data import read_clicks
-from clad_search.training.examples import FOLDS, PREDICTED_SHARE
 from clad_search.training.learners import starting_model
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.topk import largest
@@ -107,9 +107,9 @@ def _examples(
     snapshot: Snapshot, start: Model, evidence: Evidence
 ) -> Iterator[tuple[int, Array, Array]]:
     corpus, rng = snapshot.corpus, np.random.default_rng(0)
-    for fold in np.array_split(rng.permutation(evidence.sources()), FOLDS):
+    for fold in np.array_split(rng.permutation(evidence.sources()), TUNING.example_folds):
         own, others = evidence.of_sources(fold), evidence.of_sources(fold, invert=True)
-        history, later = split_events(own, 0, PREDICTED_SHARE, int(rng.integers(2**31)))
+        history, later = split_events(own, 0, TUNING.predicted_share, int(rng.integers(2**31)))
         again = fold[np.isin(fold, later.sources()) & np.isin(fold, history.sources())]
         rounds = (others, own, fold), (others + history, later, again[: -(-len(again) // 2)])
         for known, predicted, sources in rounds:

@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from clad_search import Index
-from clad_search.learn.residual import SCHEDULES, Schedule
+from clad_search.learn.tuning import TUNING, Schedule
 from quality_table.columns import Collection, Column
 from quality_table.peers import Rank
 
@@ -33,7 +33,7 @@ def trained_on_engine(column: Column, work: Path) -> Rank:
 def shared(column: Column, work: Path) -> Rank:
     """The matrices that make weights depend on the source are held at their untrained values."""
     index = fed(column, work, engine="vectors")
-    with patch.dict(SCHEDULES, dict.fromkeys(["context", "aspects"], Schedule(0, 0))):
+    with patch.dict(TUNING.schedules, dict.fromkeys(["context", "aspects"], Schedule(0, 0))):
         index.train()
     return _ranking(column, index)
 

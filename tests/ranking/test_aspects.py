@@ -10,15 +10,16 @@ from clad_search.aspects import Aspect
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.assembly import assemble
 from clad_search.errors import CladError
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.ranking.aspects.metadata import Metadata
 from clad_search.ranking.features import Features
 from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.query import document_query, text_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.text.analyzer import Analyzer
-from clad_search.training.learners import Setting
 from tests.indexes import ids, note
 from tests.planted import topical_clicks, two_sided, write_table
+from tests.tuning import tune
 
 PAGES = [
     Document("trip", "We flew to New York, saw Mercury rise and left New York.", "Our trip"),
@@ -100,7 +101,7 @@ def test_an_aspect_from_another_package_is_trained_served_and_missed(tmp_path, m
     with monkeypatch.context() as patch:
         patch.setattr(metadata, "entry_points", lambda group: metadata.EntryPoints([entry]))
         # The feature helps only for some sources, which the simple fit cannot say.
-        patch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
+        tune(patch, TUNING, settings=(Setting(1),))
         assert index.train(write_table(tmp_path / "clicks.csv", clicks), judged=True).published
         assert index.like(documents[126].id, explain=True)[0].explanation.parts["promoted"] > 0
     with pytest.raises(CladError, match="'promoted' cannot be loaded"):

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from clad_search import Document, Index
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.store.snapshot import Snapshot
-from clad_search.training.learners import Setting
 from clad_search.util.hashing import stable_hash
 from tests.planted import topic_of, topical_clicks, two_sided, vocabulary, write_folder, write_table
+from tests.tuning import tune
 
 NOTES = {
     "plants/roses.txt": "Pruning roses in the garden keeps the flowers healthy.",
@@ -174,7 +175,7 @@ def test_figure_1_ties_the_words_with_the_least_a_ij(cli, topics):
 
 def test_training_ties_a_word_to_its_topic(cli, topics, tmp_path, monkeypatch):
     # The simple fit has no weights for words.
-    monkeypatch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
+    tune(monkeypatch, TUNING, settings=(Setting(1),))
     clicks = topical_clicks([topics.get(id) for id in topics], list(topics), each=12)
     assert topics.train(write_table(tmp_path / "log.csv", clicks), judged=True).published
 

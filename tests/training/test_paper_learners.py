@@ -12,11 +12,11 @@ from clad_search import Document, Index
 from clad_search.cli.train import AlgorithmOption
 from clad_search.estimators import CLAD, LDM, SVaD, TripletSVM
 from clad_search.learn.estimators import checks
-from clad_search.ranking import reordering
 from clad_search.ranking.model import untrained_model
 from clad_search.ranking.query import document_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.ranking.reordering import Reordering, unit_vectors
+from clad_search.ranking.tuning import TUNING
 from clad_search.store.parts import read_part, write_part
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.paper_learners import LEARNERS
@@ -28,6 +28,7 @@ from tests.planted import (
     write_jsonl,
     write_table,
 )
+from tests.tuning import tune
 
 DOCUMENTS = [replace(d, metadata={"topic": topic_of(d.id)}) for d in two_sided(144, 4, 4)]
 IDS = [document.id for document in DOCUMENTS]
@@ -150,7 +151,7 @@ def test_documents_added_later_are_ranked_whatever_terms_they_bring(index, click
 
 @pytest.mark.parametrize("learner", [CLAD(), TripletSVM(), LDM(), SVaD(random_state=0)])
 def test_the_stored_form_scores_as_the_estimator_does(built, learner, tmp_path, monkeypatch):
-    monkeypatch.setattr(reordering, "SHORTLIST", 30)
+    tune(monkeypatch, TUNING, reordered_rows=30)
     corpus = Snapshot(built).corpus
     terms = corpus.common_terms(200)
     X = unit_vectors(corpus, terms, np.arange(corpus.rows))

@@ -9,11 +9,12 @@ from sklearn.utils import check_random_state
 
 from clad_search.corpus.basis import principal_directions
 from clad_search.learn.batch import Batch, Pool
-from clad_search.learn.descent import MAX_STEPS, fit_weights
+from clad_search.learn.descent import fit_weights
 from clad_search.learn.estimators.base import MeasureLearner, labelled_rows
 from clad_search.learn.estimators.checks import check_counts, check_memory
 from clad_search.learn.estimators.triplets import check_labels
 from clad_search.learn.losses import Columns, LabelLoss, Loss, Triplets
+from clad_search.learn.tuning import TUNING
 from clad_search.ranking.paper import Array, Ranking, Rows, unit_length
 from clad_search.ranking.weights import Weights
 
@@ -95,7 +96,7 @@ class RankingCLAD(MeasureLearner):
 
 def _blocks(sources: Array) -> list[Array]:
     """No more batches than training has steps to visit."""
-    return np.array_split(sources, -(-len(sources) // _BATCH_SOURCES))[:MAX_STEPS]
+    return np.array_split(sources, -(-len(sources) // _BATCH_SOURCES))[: TUNING.max_steps]
 
 
 def _matches(sources: Array, columns: Array) -> tuple[Array, Array]:

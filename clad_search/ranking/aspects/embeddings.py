@@ -11,17 +11,16 @@ from clad_search.corpus.embeddings import embedded
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.topk import largest
 from clad_search.util.types import Array
-
-_PROPOSED = 60
 
 
 class Embeddings(Aspect):
     """`lead` is the cosine above the last proposal's, so no score jumps at their edge."""
 
     pair_features = ("lead", "cosine")
-    untrained: ClassVar[Mapping[str, float]] = {"lead": 0.7}
+    untrained: ClassVar[Mapping[str, float]] = {"lead": TUNING.embedding_weight}
 
     @classmethod
     def choose_options(cls, corpus: Corpus, labels: str | None) -> dict[str, Any] | None:
@@ -33,7 +32,7 @@ class Embeddings(Aspect):
         cosines[self.corpus.deleted] = -1
         if scorer.source.row != NO_ROW:
             cosines[scorer.source.row] = -1
-        best = largest(cosines, _PROPOSED)
+        best = largest(cosines, TUNING.embedding_proposals)
         floor = max(cosines[best].min(), 0)
 
         def measure(candidates: Array) -> Array:

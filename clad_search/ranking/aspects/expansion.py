@@ -7,22 +7,21 @@ import numpy as np
 
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
-
-_FEEDBACK_ROWS = 10
+from clad_search.ranking.tuning import TUNING
 
 
 class Expansion(Aspect):
     """Pseudo-relevance feedback in the space of contexts. A long source needs none."""
 
     pair_features = ("of_short",)
-    untrained: ClassVar[Mapping[str, float]] = {"of_short": 0.21}
+    untrained: ClassVar[Mapping[str, float]] = {"of_short": TUNING.expansion_weight}
 
     def relate(self, scorer: Scorer) -> Relation:
         source = scorer.source
         if source.is_keywords or not len(scorer.nearest):
             return super().relate(scorer)
         contexts = scorer.contexts_at(scorer.nearest)
-        weight = source.shortness * (1 - source.keyword_share) / _FEEDBACK_ROWS
+        weight = source.shortness * (1 - source.keyword_share) / TUNING.feedback_rows
         # All other rows get 0, so these must not get less.
-        cosines = np.maximum(contexts @ np.add.reduce(contexts[:_FEEDBACK_ROWS]), 0)
+        cosines = np.maximum(contexts @ np.add.reduce(contexts[: TUNING.feedback_rows]), 0)
         return Relation.distinct(scorer.nearest, weight * cosines[:, None])

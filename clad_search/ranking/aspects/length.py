@@ -9,9 +9,8 @@ import numpy as np
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.types import NO_ROWS, Array
-
-_USUAL_PERCENTILES = 2, 98
 
 
 class Length(Aspect):
@@ -26,7 +25,7 @@ class Length(Aspect):
         lengths = lengths[lengths > 0]
         if not len(lengths):
             return None
-        shortest, longest = np.percentile(lengths, _USUAL_PERCENTILES).round().tolist()
+        shortest, longest = np.percentile(lengths, TUNING.usual_length_percentiles).round().tolist()
         return {"shortest": shortest, "longest": longest}
 
     def relate(self, scorer: Scorer) -> Relation:

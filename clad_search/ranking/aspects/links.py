@@ -8,21 +8,21 @@ import numpy as np
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.ragged import Ragged, spans
 from clad_search.util.topk import largest
 from clad_search.util.types import Array, Rows
-
-_PROPOSED = 100
-_CITING_PAGES = 50
-_LONGEST_CITING = 100
-"""A page with more links than this is an index, which says little of any two of them."""
 
 
 class Links(Aspect):
     """A link counts for 1 / sqrt(out-degree * in-degree), so a menu's links count for little."""
 
     pair_features = ("to", "from", "cocited")
-    untrained: ClassVar[Mapping[str, float]] = {"to": 0.3, "from": 0.3, "cocited": 0.1}
+    untrained: ClassVar[Mapping[str, float]] = {
+        "to": TUNING.link_weight,
+        "from": TUNING.link_weight,
+        "cocited": TUNING.cocitation_weight,
+    }
 
     @classmethod
     def choose_options(cls, corpus: Corpus, labels: str | None) -> dict[str, Any] | None:
@@ -36,7 +36,7 @@ class Links(Aspect):
         if not len(targets) and not len(citing):
             return super().relate(scorer)
         out_degrees = _degrees(links.outgoing, citing)
-        focused = largest(-out_degrees, _CITING_PAGES, above=-_LONGEST_CITING)
+        focused = largest(-out_degrees, TUNING.citing_pages, above=-TUNING.longest_citing_page)
         counts = out_degrees[focused]
         siblings = links.outgoing.values[spans(links.outgoing.starts[citing[focused]], counts)]
 
@@ -49,7 +49,7 @@ class Links(Aspect):
         values = np.zeros((len(rows), 3), np.float32)
         features = np.arange(3).repeat(list(map(len, strengths)))
         values[np.arange(len(rows)), features] = np.concatenate(strengths) ** -0.5
-        proposed = rows[largest(values.sum(axis=1), _PROPOSED)]
+        proposed = rows[largest(values.sum(axis=1), TUNING.link_proposals)]
         return Relation(proposed, Relation.sparse(rows, values).measure)
 
 

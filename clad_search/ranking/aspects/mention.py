@@ -9,6 +9,7 @@ from clad_search.corpus import names
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.query import QueryVector
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.types import NO_ROWS, Array
 
 
@@ -17,7 +18,7 @@ class Mention(Aspect):
         *("strength", "count", "position", "place", "named", "rarity", "inside", "long", "own"),
         *("shortened", "early"),
     )
-    untrained: ClassVar[Mapping[str, float]] = {"strength": 0.25}
+    untrained: ClassVar[Mapping[str, float]] = {"strength": TUNING.mention_weight}
 
     def relate(self, scorer: Scorer) -> Relation:
         rows, facts = self._named_by(scorer.source)

@@ -4,10 +4,9 @@ import numpy as np
 
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.topk import largest
 from clad_search.util.types import Array
-
-_PROPOSED = 30
 
 
 class Mentioned(Aspect):
@@ -28,8 +27,9 @@ class Mentioned(Aspect):
         features[:, 1] = statistics.mentioned_strengths[span]
         features[:, 0] = features[:, 1] > 0
         best = rows
-        if len(rows) > _PROPOSED:
-            best = rows[largest(features[:, 1] * scorer.similarity[rows], _PROPOSED)]
+        if len(rows) > TUNING.mentioned_proposals:
+            promise = features[:, 1] * scorer.similarity[rows]
+            best = rows[largest(promise, TUNING.mentioned_proposals)]
         return Relation(best, Relation.distinct(rows, features).measure)
 
     def targets(self) -> Array:

@@ -11,14 +11,10 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.graph import Clicks
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.sorted_arrays import locate
 from clad_search.util.topk import largest
 from clad_search.util.types import NO_ROWS, Array
-
-_MOST_KEYS = 6
-_MOST_VALUES = 20
-_SAMPLE = 2000
-_PROPOSED = 20
 
 
 class Metadata(Aspect):
@@ -33,7 +29,7 @@ class Metadata(Aspect):
     def choose_options(cls, corpus: Corpus, labels: str | None) -> dict[str, Any] | None:
         """The keys whose values most often divide the documents into groups."""
         rows = corpus.live.nonzero()[0]
-        rows = rows[corpus.keys[rows].argsort()[:_SAMPLE]]
+        rows = rows[corpus.keys[rows].argsort()[: TUNING.metadata_sample]]
         seen: Counter[tuple[str, str]] = Counter()
         for reader, row in map(corpus.at, rows.tolist()):
             document = reader.segment.ids.text(row), reader.segment.detail(row).get("metadata", {})
@@ -42,7 +38,7 @@ class Metadata(Aspect):
         for (key, _), count in seen.items():
             if 1 < count < len(rows) and key.casefold() != (labels or "").casefold():
                 grouped[key] += count
-        keys = sorted(grouped, key=lambda key: (-grouped[key], key))[:_MOST_KEYS]
+        keys = sorted(grouped, key=lambda key: (-grouped[key], key))[: TUNING.most_metadata_keys]
         return {"keys": keys} if keys else None
 
     def relate(self, scorer: Scorer) -> Relation:
@@ -53,7 +49,7 @@ class Metadata(Aspect):
         groups = [
             (column, self.corpus.rows_tagged(tag), self.corpus.tag_counts(tag))
             for column, (lowest, highest) in enumerate(self._ranges)
-            for tag in own[(own >= lowest) & (own <= highest)][:_MOST_VALUES]
+            for tag in own[(own >= lowest) & (own <= highest)][: TUNING.most_metadata_values]
         ]
 
         def measure(candidates: Array) -> Array:
@@ -63,5 +59,8 @@ class Metadata(Aspect):
                 features[:, column] += rarity * locate(rows, candidates)[1]
             return np.sqrt(features)
 
-        best = [rows[largest(scorer.similarity[rows], _PROPOSED)] for _, rows, _ in groups]
+        best = [
+            rows[largest(scorer.similarity[rows], TUNING.metadata_proposals)]
+            for _, rows, _ in groups
+        ]
         return Relation(np.concatenate([NO_ROWS, *best]), measure)

@@ -8,6 +8,7 @@ import numpy as np
 from clad_search.corpus.copies import shingles, term_pairs
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.sorted_arrays import distinct, locate
 
 
@@ -15,7 +16,7 @@ class Phrase(Aspect):
     """The share of the query's adjacent pairs that the target has. 0 for a whole document."""
 
     pair_features = ("pairs",)
-    untrained: ClassVar[Mapping[str, float]] = {"pairs": 0.5}
+    untrained: ClassVar[Mapping[str, float]] = {"pairs": TUNING.phrase_weight}
 
     def relate(self, scorer: Scorer) -> Relation:
         if not scorer.source.keyword_share or len(scorer.source.body) < 2:

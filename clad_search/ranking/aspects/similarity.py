@@ -3,10 +3,11 @@
 import numpy as np
 
 from clad_search.ranking.aspects.base import Aspect, Relation
-from clad_search.ranking.scorer import NEAREST, Scorer
+from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.types import Array
 
-_BY_RANK = np.append(np.arange(1, NEAREST + 2) ** -0.5, 0).astype(np.float32)
+_BY_RANK = np.append(np.arange(1, TUNING.nearest + 2) ** -0.5, 0).astype(np.float32)
 """The last is for a row that shares no term."""
 
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.hashing import extend_hash
 from clad_search.util.sorted_arrays import distinct, matches
 from clad_search.util.types import Array
-
-_LONGEST = 120
 
 
 class Titles(Aspect):
@@ -21,7 +20,7 @@ class Titles(Aspect):
     """
 
     pair_features = ("likeness", "of_short")
-    untrained: ClassVar[Mapping[str, float]] = {"of_short": 0.5}
+    untrained: ClassVar[Mapping[str, float]] = {"of_short": TUNING.title_weight}
 
     def relate(self, scorer: Scorer) -> Relation:
         source = scorer.source
@@ -58,7 +57,7 @@ def _cosines_with_first(titles: Sequence[str]) -> Array:
 
 def _trigrams(titles: Sequence[str]) -> tuple[Array, Array]:
     """Return a hash of every trigram, and where each title's start. None spans two words."""
-    text = " \0 ".join([title[:_LONGEST].replace("\0", " ") for title in titles])
+    text = " \0 ".join([title[: TUNING.longest_title].replace("\0", " ") for title in titles])
     points = np.frombuffer(f"\0 {text} \0".lower().encode("utf-32-le"), "<u4").astype(np.int64)
     starts = (points[1:-1] > ord(" ")).nonzero()[0]
     trigrams = extend_hash(extend_hash(points[:-2], points[1:-1]), points[2:])

@@ -8,8 +8,7 @@ import numpy as np
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.graph import CLICKS
 from clad_search.ranking.scorer import Scorer
-
-MOST_TARGETS = 50
+from clad_search.ranking.tuning import TUNING
 
 
 class Traffic(Aspect):
@@ -19,13 +18,13 @@ class Traffic(Aspect):
     """
 
     pair_features = ("related",)
-    untrained: ClassVar[Mapping[str, float]] = {"related": 1.2}
+    untrained: ClassVar[Mapping[str, float]] = {"related": TUNING.traffic_weight}
 
     def relate(self, scorer: Scorer) -> Relation:
         steps = self.clicks.traffic
         if steps is None or not len(node := steps.node(scorer.source.key)):
             return super().relate(scorer)
-        edges, _ = steps.leaving(node, MOST_TARGETS)
+        edges, _ = steps.leaving(node, TUNING.most_traffic_targets)
         weights = steps.graph.tallies[edges, CLICKS, None]
         rows = steps.rows[steps.graph.targets.values[edges]]
         # A weight below 1 is a chance, and even a small one is far above a random pair's. But

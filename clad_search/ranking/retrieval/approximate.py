@@ -5,23 +5,17 @@ import numpy as np
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.context import ContextScores
 from clad_search.ranking.query import NO_ROW, QueryVector
-from clad_search.ranking.scorer import NEAREST, Scorer
+from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.util.sorted_arrays import distinct, locate
 from clad_search.util.topk import largest
 from clad_search.util.types import NO_ROWS, Array, Rows, Scores
 
-APPROXIMATE_FROM = 50_000
-"""On a smaller corpus, scoring every row costs no more than choosing some."""
-POSTINGS_READ = 30_000
-TERMS_READ = 35
-"""At least so many terms are read, whatever their postings come to."""
-RESCORED_ROWS = 150
-PRIOR_CANDIDATES = 3000
-SHORTLIST = 100
+SHORTLIST = TUNING.shortlist
 
 
 def is_large(corpus: Corpus) -> bool:
-    return corpus.rows >= APPROXIMATE_FROM
+    return corpus.rows >= TUNING.approximate_from
 
 
 def quickest_scorer(corpus: Corpus, source: QueryVector) -> type[Scorer]:
@@ -39,14 +33,16 @@ class ApproximateScorer(Scorer):
         source, lengths = self.source, self._postings.lengths
         order = np.argsort(-source.vector * source.idf / np.sqrt(lengths + 1), kind="stable")
         is_read = np.zeros(len(order), bool)
-        is_read[order] = lengths[order].cumsum() <= POSTINGS_READ
-        is_read[order[lengths[order] > (source.row != NO_ROW)][:TERMS_READ]] = True
+        is_read[order] = lengths[order].cumsum() <= TUNING.postings_read
+        is_read[order[lengths[order] > (source.row != NO_ROW)][: TUNING.terms_read]] = True
         (self.similarity,) = self._postings.products(source.vector * is_read)
         self.exclude_self(self.similarity, 0)
         self._rescored, self._weighted = NO_ROWS, np.empty(0, np.float32)
-        best = np.sort(self.first_stage[largest(self.similarity[self.first_stage], RESCORED_ROWS)])
+        best = np.sort(
+            self.first_stage[largest(self.similarity[self.first_stage], TUNING.rescored_rows)]
+        )
         self.rescore(best)
-        self.nearest = self._best_first(best)[:NEAREST]
+        self.nearest = self._best_first(best)[: TUNING.nearest]
 
     def rescore(self, *wanted: Rows) -> None:
         rows = np.concatenate(wanted)
@@ -74,11 +70,13 @@ class Shortlister:
         """`prior_weights`, of shape (target features,), score a row whatever the source."""
         self._context, self._prior_candidates = context, NO_ROWS
         if prior_weights.any():
-            self._prior_candidates = largest(context.targets @ prior_weights, PRIOR_CANDIDATES)
+            self._prior_candidates = largest(
+                context.targets @ prior_weights, TUNING.prior_candidates
+            )
         self._vectors = context.vectors(self._prior_candidates)
 
     def __call__(self, scorer: Scorer, query_context: Array) -> Rows:
-        likeliest = self._prior_candidates[largest(self._vectors @ query_context, SHORTLIST)]
+        likeliest = self._prior_candidates[largest(self._vectors @ query_context, TUNING.shortlist)]
         pool = distinct(np.concatenate([scorer.first_stage, likeliest]))
         rough = scorer.similarity[pool] + self._context.at(query_context, pool)
-        return pool[largest(rough, SHORTLIST)]
+        return pool[largest(rough, TUNING.shortlist)]

@@ -5,13 +5,14 @@ import pytest
 
 from clad_search import Document, Index
 from clad_search.corpus import assembly
-from clad_search.ranking import ranker, scorer
+from clad_search.learn.tuning import TUNING as TRAINING
+from clad_search.ranking import ranker
 from clad_search.ranking.query import document_query
-from clad_search.ranking.retrieval import approximate
+from clad_search.ranking.tuning import TUNING as RANKING
 from clad_search.store.snapshot import Snapshot
-from clad_search.training import examples
 from tests.indexes import ids
 from tests.planted import topical_clicks, topical_share, two_sided, write_table
+from tests.tuning import tune
 
 DOCUMENTS = two_sided(720)
 SOURCES = [document.id for document in DOCUMENTS]
@@ -22,18 +23,9 @@ UNSEEN = SOURCES[-60:]
 def shrunk():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(assembly, "SEGMENT_TOKENS", 10_000)
-        patch.setattr(examples, "WHOLE_CORPUS_UP_TO", 100)
-        patch.setattr(examples, "SAMPLED_COLUMNS", 200)
-        limits = {
-            "APPROXIMATE_FROM": 100,
-            "POSTINGS_READ": 1200,
-            "TERMS_READ": 12,
-            "RESCORED_ROWS": 80,
-            "PRIOR_CANDIDATES": 200,
-        }
-        for name, value in limits.items():
-            patch.setattr(approximate, name, value)
-        patch.setattr(scorer, "FIRST_STAGE_ROWS", 300)
+        tune(patch, TRAINING, whole_corpus_up_to=100, sampled_columns=200)
+        tune(patch, RANKING, approximate_from=100, postings_read=1200, terms_read=12)
+        tune(patch, RANKING, first_stage_rows=300, rescored_rows=80, prior_candidates=200)
         yield
 
 

@@ -5,13 +5,14 @@ import pytest
 
 from clad_search import Document, Index
 from clad_search.corpus import assembly
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.ranking import context
 from clad_search.ranking.query import document_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.ranking.retrieval import bounded
 from clad_search.store.snapshot import Snapshot
-from clad_search.training.learners import Setting
 from tests.planted import topical_clicks, two_sided, write_table
+from tests.tuning import tune
 
 DOCUMENTS = two_sided(720)
 SOURCES = [document.id for document in DOCUMENTS]
@@ -35,7 +36,7 @@ def folder(tmp_path_factory):
         index = Index.build(base[:400], root / "index", engine="vectors")
         index.add(base[400:])
         # Bounds are tight once the context has learned the topics, which these could stand in for.
-        patch.setattr("clad_search.training.learners.SETTINGS", [Setting(1)])
+        tune(patch, TUNING, settings=(Setting(1),))
         clicks = topical_clicks(DOCUMENTS[:-20], SOURCES[:300])
         log = write_table(root / "clicks.csv", clicks)
         assert index.train(log, judged=True, without=["similarity", "expansion"]).published
