@@ -20,6 +20,7 @@ from clad_search.evaluation.qrels import qrels_queries
 from clad_search.evaluation.queries import Dataset, label_queries, logged_queries
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model
+from clad_search.ranking.query import is_query
 from clad_search.records import Event
 from clad_search.reports import FeedReport
 from clad_search.store.snapshot import Snapshot
@@ -65,7 +66,7 @@ def labels_dataset(snapshot: Snapshot, key: str) -> Dataset:
     if model and (model.labels or snapshot.manifest.settings.labels):
         split = split_data(data)
         name, model = "Labels of held-out documents", _as_checked(snapshot, data, split)
-        sources = split.held_keys[split.held_keys > 0]
+        sources = split.held_keys[~is_query(split.held_keys)]
         notes.append("The model learned from labels, so only held-out documents are scored.")
     if not (test_queries := label_queries(data, sources)):
         which = "held-out document" if notes else "document"

@@ -11,7 +11,7 @@ from clad_search.clicks.evidence import Evidence
 from clad_search.clicks.tallies import Case, cases
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.model import Model
-from clad_search.ranking.query import QueryVector
+from clad_search.ranking.query import QueryVector, is_query
 from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.util.types import NO_ROWS, Array
 
@@ -63,7 +63,9 @@ def logged_queries(
     for case, row in zip(cases(evidence, sources), corpus.rows_of_keys(sources), strict=True):
         key = case.source
         id, noun = (
-            (corpus.id_at(row), "documents") if key > 0 else (evidence.queries[key], "queries")
+            (evidence.queries[key], "queries")
+            if is_query(key)
+            else (corpus.id_at(row), "documents")
         )
         qrels = {kind: partial(_chosen, corpus, case, kind) for kind in case.chosen}
         if case.rank_tallies["clicks"].any():

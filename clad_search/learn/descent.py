@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,8 +15,16 @@ from clad_search.ranking.weights import Weights
 from clad_search.util.types import Array
 
 
-def planned_steps(batches: int, is_simple: bool = False) -> int:
-    if is_simple:
+class Form(Enum):
+    """Which of the weights a fit may move."""
+
+    FULL = auto()
+    SIMPLE = auto()
+    """One weight for each feature, whatever the source, which a small log can bear."""
+
+
+def planned_steps(batches: int, form: Form) -> int:
+    if form is Form.SIMPLE:
         return TUNING.simple_steps
     return min(max(TUNING.epochs * batches, TUNING.min_steps), TUNING.max_steps)
 
@@ -33,7 +42,7 @@ def fit_weights(
     seed: int = 0,
     advance: Callable[[int], object] = lambda steps: None,
     steps: int | None = None,
-    is_simple: bool = False,
+    form: Form = Form.FULL,
 ) -> Fit:
     """The weights that did best on `validation`, or else the last. `start` has no hidden units."""
     rng = np.random.default_rng(seed)
@@ -44,9 +53,9 @@ def fit_weights(
     }
     adam, average = _Adam(values), deepcopy(values)
     sources = sum(map(len, batches))
-    steps = steps or planned_steps(len(batches), is_simple)
+    steps = steps or planned_steps(len(batches), form)
     schedules = TUNING.schedules
-    if is_simple:
+    if form is Form.SIMPLE:
         schedules = {**dict.fromkeys(schedules, Schedule(0, 0)), **TUNING.simple_schedules}
     best, best_loss = Fit(start, 0), np.inf
     for step, batch in enumerate(islice(_shuffled(batches, rng), steps), 1):

@@ -73,7 +73,7 @@ class Regional:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class RankingForm:
     """-d(x, y) = sum_l w_l x_l y_l + (M z_x + b) . z_y, for unit x, y and z = `components` x."""
 
     w: Array

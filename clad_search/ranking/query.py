@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -120,6 +121,11 @@ def keyword_query(corpus: Corpus, terms: Sequence[str], words: str = "") -> Quer
 def keyword_key(terms: Sequence[str]) -> int:
     """The same for all queries with these terms, whatever their order, case or endings."""
     return -stable_hash(" ".join(sorted(set(terms))))
+
+
+def is_query(key: int | Array) -> Any:
+    """Whether a source's key, or each of an array, is a `keyword_key` and not a document's."""
+    return key < 0
 
 
 def _weigh(corpus: Corpus, terms: Array, frequencies: Array) -> tuple[Array, Array]:

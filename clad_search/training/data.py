@@ -15,7 +15,13 @@ from clad_search.corpus.labels import label_tags
 from clad_search.engines.vectors import scored_terms
 from clad_search.errors import CladError
 from clad_search.learn.tuning import TUNING
-from clad_search.ranking.query import QueryVector, document_query, keyword_key, keyword_query
+from clad_search.ranking.query import (
+    QueryVector,
+    document_query,
+    is_query,
+    keyword_key,
+    keyword_query,
+)
 from clad_search.records import Event
 from clad_search.text.syntax import parse_query
 from clad_search.util.types import Array, Keys, Mask
@@ -31,7 +37,7 @@ class TrainingData:
     """A number for each row's label."""
 
     def source(self, key: int) -> QueryVector:
-        if key > 0:
+        if not is_query(key):
             return document_query(self.corpus, int(self.corpus.rows_of_keys(np.array([key]))[0]))
         words = self.evidence.queries[key]
         return keyword_query(self.corpus, _query_terms(self.corpus, words), words)
@@ -73,7 +79,7 @@ def _meetings(pairs: Array) -> Array:
     """Each page that a click touches, beside the busy visitor or else the pair that touched it."""
     occasions = np.where(pairs["visitor"], pairs["visitor"], pairs["source"] ^ pairs["target"])
     pages = np.concatenate([pairs["source"], pairs["target"]])
-    meetings: Array = np.column_stack([pages, np.tile(occasions, 2)])[pages > 0]
+    meetings: Array = np.column_stack([pages, np.tile(occasions, 2)])[~is_query(pages)]
     return meetings
 
 

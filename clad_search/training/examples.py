@@ -20,7 +20,7 @@ from clad_search.learn.batch import Batch, ForwardPass, Pool
 from clad_search.learn.tuning import TUNING
 from clad_search.ranking.features import Features
 from clad_search.ranking.model import Model
-from clad_search.ranking.query import QueryVector
+from clad_search.ranking.query import QueryVector, is_query
 from clad_search.ranking.retrieval.approximate import ApproximateScorer, is_large, quickest_scorer
 from clad_search.ranking.scorer import Scorer
 from clad_search.training.data import UNLABELLED, TrainingData
@@ -192,7 +192,7 @@ class Examples:
             counts = rank_tallies["shown"] * shares, rank_tallies["clicks"] * shares
             yield losses.Impressions(pairs_at, rank_tallies["rank"], *counts, self._examined)
             unguided = np.array([len(case.rank_tallies) > 0 and not case.chosen for case in listed])
-            start = self._model.keywords if listed[0].source < 0 else self._model.documents
+            start = self._model.keywords if is_query(listed[0].source) else self._model.documents
             alone = batch if self._whole else replace(batch, pool=self._pool(rows), columns=None)
             untrained = ForwardPass(start, alone).scores.astype(np.float16)
             yield losses.BaselineRegulariser(

@@ -7,7 +7,7 @@ import numpy as np
 from clad_search.learn.metrics import DEPTH, paired_gain
 from clad_search.learn.tuning import TUNING
 from clad_search.reports import Comparison, Gain
-from clad_search.training.validation import Metric, Values
+from clad_search.training.validation import Metric, Score, Values
 from clad_search.util.types import Array
 
 LIKELY = TUNING.likely_margin
@@ -16,6 +16,11 @@ TOO_LITTLE = "there is too little evidence to hold any out and check a model by 
 
 def gains(after: Values, before: Values) -> dict[Metric, Gain]:
     return {m: m.gain(own, before[m]) for m, own in after.items() if len(own) >= TUNING.min_cases}
+
+
+def can_judge(values: Values) -> bool:
+    """Whether any metric has enough cases to have a say."""
+    return any(len(own) >= TUNING.min_cases for own in values.values())
 
 
 def combined(each: Iterable[Gain]) -> float:
@@ -34,7 +39,7 @@ def merit(values: Values, untrained: Values) -> float:
 
 def is_informative(untrained: Values, documents: int) -> bool:
     """Whether the untrained ranking finds what was clicked far more often than chance would."""
-    found = [own for metric, own in untrained.items() if metric.name == "nDCG@10"]
+    found = [own for metric, own in untrained.items() if metric.score is Score.NDCG]
     values, chance = np.concatenate([[], *found]), min(DEPTH / documents, 0.5)
     return (
         len(values) >= TUNING.fewest_informative_cases

@@ -11,7 +11,7 @@ from clad_search.ranking.aspects.registry import OWN_CLICKS
 from clad_search.ranking.features import CachedFeatures
 from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.model import Model
-from clad_search.ranking.query import QueryVector, document_query, keyword_query
+from clad_search.ranking.query import QueryVector, document_query, is_query, keyword_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.training.learners import UNFITTED, Fitted
@@ -27,7 +27,7 @@ class Guardrails:
         self._corpus = corpus = data.corpus
         self._untrained, self._start, self._rows = Ranker(corpus), start, sampled_rows(corpus)
         self._depth = int(np.clip(corpus.live_rows // 20, 1, 10))
-        self._is_keywords = bool(sources[0] < 0)
+        self._is_keywords = bool(is_query(sources[0]))
         own = data.evidence.of_sources(sources)
         has_judgements = len(own.judged) or len(own.triplets) or (data.labels != UNLABELLED).any()
         is_traffic = data.is_traffic(sources)

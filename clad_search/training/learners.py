@@ -1,6 +1,6 @@
 """What selection asks of a learner, and the default one: gradient descent on the ranking form."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from clad_search.clicks.splits import hash_fraction
 from clad_search.corpus.corpus import Corpus
-from clad_search.learn.descent import Fit, fit_weights, planned_steps
+from clad_search.learn.descent import Fit, Form, fit_weights, planned_steps
 from clad_search.learn.tuning import TUNING, Setting
 from clad_search.progress import Progress
 from clad_search.ranking.aspects.registry import aspect_names
@@ -78,7 +78,7 @@ class RankingFit:
         data: TrainingData,
         sources: Keys,
         competing: Mask,
-        earlier: Sequence[Fit] | None = None,
+        earlier: Mapping[Form, Fit] | None = None,
     ) -> None:
         self._given = start, is_keywords, seed, progress
         self._head = "keywords" if is_keywords else "documents"
@@ -90,10 +90,10 @@ class RankingFit:
         with progress.stage("Making examples", len(sources)) as advance:
             batches = examples.batches(sources[len(stopping) :], advance)
             validation = examples.batches(stopping, advance) if len(stopping) else []
-        self._fits: list[Fit] = []
-        for is_simple in (False, True):
+        self._fits: dict[Form, Fit] = {}
+        for form in Form:
             # With nothing held out to stop it, a refit takes the steps that were best before.
-            steps = earlier[is_simple].steps if earlier else planned_steps(len(batches), is_simple)
+            steps = earlier[form].steps if earlier else planned_steps(len(batches), form)
             with progress.stage("Refitting" if earlier else "Fitting", steps) as advance:
                 fit = fit_weights(
                     self._untrained,
@@ -102,9 +102,9 @@ class RankingFit:
                     seed=seed,
                     advance=advance,
                     steps=steps,
-                    is_simple=is_simple,
+                    form=form,
                 )
-            self._fits.append(fit)
+            self._fits[form] = fit
         # What is left of traffic lacks the related pages that the layout shows too. A whole fit
         # learns to demote those, and the check, which lacks them as well, cannot tell.
         is_traffic = data.is_traffic(sources)
@@ -120,7 +120,7 @@ class RankingFit:
         return RankingFit(*self._given, data, sources, data.covered, self._fits)
 
     def _served(self, setting: Setting) -> Weights:
-        full, simple = (fit.weights for fit in self._fits)
+        full, simple = self._fits[Form.FULL].weights, self._fits[Form.SIMPLE].weights
         fitted = full.interpolate(simple, setting.simple_share)
         weights = self._untrained.interpolate(fitted, setting.strength)
         # No example has traffic as a feature, so its hidden weights are still their random start.

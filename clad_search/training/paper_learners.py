@@ -12,6 +12,7 @@ from clad_search.errors import CladError, UsageError
 from clad_search.learn.tuning import TUNING, Setting
 from clad_search.progress import Progress
 from clad_search.ranking.model import UNTRAINED_ASPECTS, Model, chosen_aspects, untrained_model
+from clad_search.ranking.query import is_query
 from clad_search.ranking.reordering import Reordering, unit_vectors
 from clad_search.training.data import UNLABELLED, TrainingData
 from clad_search.util.types import Array, Keys, Mask
@@ -36,12 +37,12 @@ def paper_starting_model(
 ) -> Model:
     """No aspect reads the clicks, so that any gain is the chosen learner's own."""
     sources = data.sources()
-    if not (sources > 0).any():
+    if is_query(sources).all():
         raise CladError(
             f"{algorithm} compares documents, and all the clicks are on keyword queries. "
             "Leave --algorithm out, or add --labels."
         )
-    if (sources < 0).any():
+    if is_query(sources).any():
         progress.note(f"{algorithm} compares documents, so clicks on keyword queries go unused.")
     names = [name for name in UNTRAINED_ASPECTS if name not in without]
     return untrained_model(data.corpus, chosen_aspects(data.corpus, names))

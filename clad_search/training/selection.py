@@ -119,14 +119,14 @@ def select(data: TrainingData, sources: Keys, start: Model, learner: Learner) ->
     else:
         # The setting will serve every source, so a few known ones cannot vouch for it.
         untrained = _pooled(folds, [Group.NEW], None)
-        settings = fitted.settings if gate.gains(untrained, untrained) else ()
+        settings = fitted.settings if gate.can_judge(untrained) else ()
         new = known = _best(data, folds, list(Group), settings, guardrails)
     new_setting = UNFITTED if new.objection else new.setting
     known_setting = new_setting if known.objection else known.setting
 
     if new.objection and known.objection:
         # A refusal is reported with the figures of the best that was tried.
-        objection: str | None = (known if new.objection == gate.TOO_LITTLE else new).objection
+        objection: str | None = (new if gate.can_judge(new.values) else known).objection
         values = new.values | known.values
     else:
         objection = None

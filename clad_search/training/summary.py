@@ -10,7 +10,7 @@ from clad_search.clicks.store.served import ServedLog
 from clad_search.clicks.store.verdicts import read_verdicts
 from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.model import Model
-from clad_search.ranking.query import document_query
+from clad_search.ranking.query import document_query, is_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.reports import ListChange, ListChanges, TrainingEvidence
 from clad_search.search.visibility import Visibility
@@ -84,5 +84,5 @@ def list_changes(
 
 def _clicks_by(corpus: Corpus, pairs: Array, end: str) -> Array:
     """The clicks of each row as a source, or as a target."""
-    pairs = pairs[pairs[end] > 0]
+    pairs = pairs[~is_query(pairs[end])]
     return np.bincount(corpus.rows_of_keys(pairs[end]), pairs["count"], corpus.rows)

@@ -18,6 +18,7 @@ from clad_search.clicks.tallies import summed
 from clad_search.corpus.corpus import Corpus
 from clad_search.learn.metrics import DEPTH
 from clad_search.learn.tuning import TUNING
+from clad_search.ranking.query import is_query
 from clad_search.ranking.ranker import Ranker
 from clad_search.training.data import TrainingData
 from clad_search.training.layout import Layout, chained
@@ -32,8 +33,8 @@ def without_layout(corpus: Corpus, evidence: Evidence) -> Evidence:
 
     A pair's rows then weigh together about its chance of being related, and a favourite's more.
     """
-    kept, is_query = [evidence.traffic[:0]], evidence.traffic["source"] < 0
-    for rows in filter(len, (evidence.traffic[~is_query], evidence.traffic[is_query])):
+    kept, searched = [evidence.traffic[:0]], is_query(evidence.traffic["source"])
+    for rows in filter(len, (evidence.traffic[~searched], evidence.traffic[searched])):
         pairs, numbers = summed(rows), pair_numbers(rows)
         weights = _weights(corpus, evidence, pairs)
         rows["weight"] *= (weights / pairs["weight"])[numbers]
@@ -43,7 +44,9 @@ def without_layout(corpus: Corpus, evidence: Evidence) -> Evidence:
 
 def _weights(corpus: Corpus, evidence: Evidence, pairs: Array) -> Array:
     keys, numbers = np.unique(pairs["source"], return_inverse=True)
-    sources = np.where(keys > 0, corpus.rows_of_keys(keys), corpus.rows + np.arange(len(keys)))
+    sources = np.where(
+        is_query(keys), corpus.rows + np.arange(len(keys)), corpus.rows_of_keys(keys)
+    )
     sources, targets = sources[numbers], corpus.rows_of_keys(pairs["target"])
     clicks = pairs["weight"].astype(float)
     layout = Layout(corpus, sources, targets, clicks)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
@@ -17,6 +18,7 @@ from clad_search.learn.losses import Impressions
 from clad_search.learn.metrics import DEPTH, ndcg, paired_gain, triplet_accuracy
 from clad_search.learn.tuning import TUNING
 from clad_search.ranking.graph import ClickGraph
+from clad_search.ranking.query import is_query
 from clad_search.ranking.ranker import Ranker, Ranking
 from clad_search.reports import Gain
 from clad_search.training.data import UNLABELLED, TrainingData
@@ -27,7 +29,6 @@ _EVIDENCE_WORDS = {
     "judged pairs": "judged pairs",
     "clicks": "readers' choices",
     "triplets": "preferred pages",
-    "order": "the order of triplets",
     "impressions": "clicks in lists",
 }
 
@@ -39,28 +40,39 @@ class Group(Enum):
     KNOWN = "known"
 
 
+class Score(Enum):
+    """How a case is scored. The values are what reports call them."""
+
+    NDCG = "nDCG@10"
+    LABEL_PRECISION = "P@10"
+    TRIPLET_ACCURACY = "accuracy"
+    LIKELIHOOD = "click likelihood"
+
+
 class Metric(NamedTuple):
-    name: str
+    score: Score
     evidence: str
-    """clicks, judged pairs, triplets, labels or impressions."""
-    sources: str
-    """Such as "new sources" or "known queries"."""
+    """What reports call it: clicks, judged pairs, triplets, labels or impressions."""
+    group: Group
+    of_queries: bool = False
 
     def __str__(self) -> str:
-        return f"{self.name} of {self.evidence}, {self.sources}"
+        sources = "queries" if self.of_queries else "sources"
+        return f"{self.score.value} of {self.evidence}, {self.group.value} {sources}"
 
     def describe(self) -> str:
         """What it measures, in words that need no glossary."""
-        group, _, kind = self.sources.partition(" ")
-        pages = "searches" if kind == "queries" else "pages"
-        if self.evidence == "labels":
+        if self.score is Score.LABEL_PRECISION:
             return "results with the page's label"
-        what = _EVIDENCE_WORDS["order" if self.name == "accuracy" else self.evidence]
-        return f"{what}, for {pages} with {'no ' if group == Group.NEW.value else ''}clicks"
+        what = _EVIDENCE_WORDS[self.evidence]
+        if self.score is Score.TRIPLET_ACCURACY:
+            what = "the order of triplets"
+        pages = "searches" if self.of_queries else "pages"
+        return f"{what}, for {pages} with {'no ' if self.group is Group.NEW else ''}clicks"
 
     def gain(self, after: Array, before: Array) -> Gain:
         """Calibrating on noise moves a likelihood by a trifle, but so evenly that it looks sure."""
-        if self.evidence == "impressions" and abs((after - before).sum()) < TUNING.trifling_nats:
+        if self.score is Score.LIKELIHOOD and abs((after - before).sum()) < TUNING.trifling_nats:
             after = after - (after - before).mean()
         return paired_gain(after, before)
 
@@ -77,8 +89,7 @@ class HeldOutCases:
         most = TUNING.most_impression_cases if len(evidence.views) else TUNING.most_cases
         self._cases = list(cases(evidence, sources[hash_fraction(sources, -1).argsort()[:most]]))
         self._queries = [data.source(case.source) for case in self._cases]
-        kind = "queries" if (sources < 0).any() else "sources"
-        self._sources = f"{group.value} {kind}"
+        self._metric = partial(Metric, group=group, of_queries=bool(is_query(sources).any()))
         self._has_repeats = has_repeats(data.evidence)
         self._counts_each_click = not self._is_new and len(self._cases) < TUNING.few_sources
 
@@ -90,17 +101,17 @@ class HeldOutCases:
             if len(case.rank_tallies):
                 shown.append(ranking.scores_at(corpus.rows_of_keys(case.rank_tallies["target"])))
             remembered = corpus.rows_of_keys(remembered_keys(memory, case, self._has_repeats))
-            for name, evidence, group, value in self._values(case, ranking, remembered):
-                groups[Metric(name, evidence, self._sources)][group].append(value)
+            for score, evidence, group, value in self._values(case, ranking, remembered):
+                groups[self._metric(score, evidence)][group].append(value)
         values = {m: [fmean(group) for group in own.values()] for m, own in groups.items()}
         if any(case.rank_tallies["clicks"].any() for case in self._cases):
-            metric = Metric("click likelihood", "impressions", self._sources)
+            metric = self._metric(Score.LIKELIHOOD, "impressions")
             values[metric] = self._likelihoods(np.concatenate(shown))
         return {metric: np.array(found) for metric, found in values.items()}
 
     def _values(
         self, case: Case, ranking: Ranking, remembered: Array
-    ) -> Iterator[tuple[str, str, Hashable, float]]:
+    ) -> Iterator[tuple[Score, str, Hashable, float]]:
         """Each value follows its metric, its evidence, and the group with which it counts as one.
 
         What one busy visitor did is one case, and so are a click and its reverse.
@@ -108,7 +119,9 @@ class HeldOutCases:
         corpus, labels, source = self._data.corpus, self._data.labels, ranking.mix[0][0]
         if case.chosen:
             allowed = (
-                ranking.queries[0].scorer.similarity > 0 if case.source < 0 else corpus.live.copy()
+                ranking.queries[0].scorer.similarity > 0
+                if source.is_keywords
+                else corpus.live.copy()
             )
             allowed[remembered] = False
             best = corpus.keys[ranking.top_k(DEPTH, allowed)[0]].tolist()
@@ -118,24 +131,29 @@ class HeldOutCases:
                 for target, visitor, weight in zip(targets, visitors, pairs["weight"], strict=True):
                     value = ndcg(best, {target: 1})
                     for repeat in range(min(int(np.ceil(weight)), TUNING.cases_a_pair)):
-                        yield "nDCG@10", kind, visitor or (case.source ^ target, repeat), value
+                        yield Score.NDCG, kind, visitor or (case.source ^ target, repeat), value
             else:
                 gains = dict(zip(targets, np.log2(1 + pairs["weight"]).tolist(), strict=True))
                 lone_pair = len(targets) == 1 and case.source ^ targets[0]
                 group = (len(set(visitors)) == 1 and visitors[0]) or lone_pair or case.source
-                yield "nDCG@10", kind, group, ndcg(best, gains)
+                yield Score.NDCG, kind, group, ndcg(best, gains)
         if len(triplets := case.triplets):
             closer, farther = (
                 ranking.scores_at(corpus.rows_of_keys(triplets[end]))
                 for end in ("target", "farther")
             )
             accuracy = triplet_accuracy(closer, farther, triplets["weight"])
-            yield "accuracy", "triplets", case.source, accuracy
-        if self._is_new and case.source > 0 and (label := labels[source.row]) != UNLABELLED:
+            yield Score.TRIPLET_ACCURACY, "triplets", case.source, accuracy
+        if self._is_new and not source.is_keywords and (label := labels[source.row]) != UNLABELLED:
             # No deeper than the class goes, or every order of a small corpus would score the same.
             depth = min(DEPTH, max(int((labels == label).sum()) - 1, 1))
             rows, _ = ranking.top_k(depth, labels != UNLABELLED)
-            yield "P@10", "labels", case.source, float((labels[rows] == label).sum() / depth)
+            yield (
+                Score.LABEL_PRECISION,
+                "labels",
+                case.source,
+                float((labels[rows] == label).sum() / depth),
+            )
 
     def _likelihoods(self, scores: Array) -> list[float]:
         """For each source, how much likelier its clicks are than ranks alone make them, in logs.

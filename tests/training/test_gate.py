@@ -17,7 +17,7 @@ from clad_search.training.data import TrainingData, read_clicks, read_labels
 from clad_search.training.examples import Examples
 from clad_search.training.guardrails import Guardrails
 from clad_search.training.learners import starting_model
-from clad_search.training.validation import Metric
+from clad_search.training.validation import Group, Metric, Score
 from tests.planted import topical_clicks, topical_share, write_jsonl, write_table
 
 
@@ -184,7 +184,7 @@ def test_favourites_of_some_pages_are_learned_and_leave_other_pages_alone(
 
 
 def test_a_trifling_gain_in_likelihood_is_a_tie_however_even():
-    test = Metric("click likelihood", "impressions", "new sources")
+    test = Metric(Score.LIKELIHOOD, "impressions", Group.NEW)
     before = np.where(np.arange(900) < 45, -0.001, 0)
     assert paired_gain(before * 0, before).z > 3
     assert test.gain(before * 0, before).z == pytest.approx(0, abs=1e-6)

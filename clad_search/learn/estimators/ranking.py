@@ -15,7 +15,7 @@ from clad_search.learn.estimators.checks import check_counts, check_memory
 from clad_search.learn.estimators.triplets import check_labels
 from clad_search.learn.losses import Columns, LabelLoss, Loss, Triplets
 from clad_search.learn.tuning import TUNING
-from clad_search.ranking.paper import Array, Ranking, Rows, unit_length
+from clad_search.ranking.paper import Array, RankingForm, Rows, unit_length
 from clad_search.ranking.weights import Weights
 
 _BATCH_SOURCES = 128
@@ -90,8 +90,8 @@ class RankingCLAD(MeasureLearner):
         self.w_, self.components_ = found.terms, directions.T
         self.M_, self.b_ = found.context[:-1].T, found.context[-1]
 
-    def _measure(self) -> Ranking:
-        return Ranking(self.w_, self.components_, self.M_, self.b_)
+    def _measure(self) -> RankingForm:
+        return RankingForm(self.w_, self.components_, self.M_, self.b_)
 
 
 def _blocks(sources: Array) -> list[Array]:
