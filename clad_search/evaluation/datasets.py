@@ -24,11 +24,17 @@ from clad_search.ranking.query import is_query
 from clad_search.records import Event
 from clad_search.reports import FeedReport
 from clad_search.store.snapshot import Snapshot
-from clad_search.training.data import UNLABELLED, TrainingData, read_clicks, read_labels
-from clad_search.training.split import Split, split_data
+from clad_search.training.data import (
+    UNLABELLED,
+    Split,
+    TrainingData,
+    read_clicks,
+    read_labels,
+    split_data,
+)
 from clad_search.training.traffic import without_layout
 from clad_search.util.hashing import extend_hash
-from clad_search.util.types import NO_ROWS, Array
+from clad_search.util.types import Array
 
 _LIKELY_FED = 0.5
 """Rows of two tables can be equal by chance, but seldom most of them."""
@@ -104,7 +110,7 @@ def log_dataset(
         fingerprints & Counter(map(_fingerprint, stored_events(snapshot.folder)))
     ).total() / fingerprints.total()
     known = _stored(snapshot, fingerprints.elements())
-    remembered = set(_remembered_sources(snapshot).tolist())
+    remembered = set(snapshot.model.graph.pairs()[0].tolist() if snapshot.model else ())
 
     def describe(key: int) -> str:
         return "" if not remembered else "known" if key in remembered else "new"
@@ -172,10 +178,6 @@ def _links(corpus: Corpus, links: Links) -> Evidence:
     pairs["source"] = corpus.keys[links.outgoing.row_ids]
     pairs["target"] = corpus.keys[links.outgoing.values]
     return Evidence(links=pairs)
-
-
-def _remembered_sources(snapshot: Snapshot) -> Array:
-    return np.unique(snapshot.model.graph.pairs()[0]) if snapshot.model else NO_ROWS
 
 
 def _remembered_share(

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from clad_search.ranking.context import ContextScores
-from clad_search.ranking.exposure import lifts
 from clad_search.ranking.features import Features
 from clad_search.ranking.query import NO_ROW
 from clad_search.ranking.reordering import Reordering
@@ -16,6 +15,9 @@ from clad_search.ranking.tuning import TUNING
 from clad_search.ranking.weights import Weights
 from clad_search.util.sorted_arrays import distinct, locate, values_at
 from clad_search.util.types import NO_ROWS, Array, Rows, Scores
+
+_STEP = 1e-5
+"""Keeps the rows that are lifted in their order."""
 
 
 class PreparedQuery:
@@ -56,9 +58,9 @@ class PreparedQuery:
         untrained *= TUNING.keyword_aspect_share if source.is_keywords else 1
         untrained += self.scorer.similarity[rows]
         untrained += TUNING.context_weight * self.scorer.context_similarity(rows)
-        self._lifts = lifts(scores, untrained, is_clickless, TUNING.exposure_slack)
+        self._lifts = _lifts(scores, untrained, is_clickless, TUNING.exposure_slack)
         if is_text:
-            self._lifts += lifts(
+            self._lifts += _lifts(
                 scores + self._lifts, untrained, rows == rows[untrained.argmax()], 0
             )
         self._aspect_scores += self._lifts
@@ -123,3 +125,21 @@ class PreparedQuery:
         scores = np.full(corpus.rows, -np.inf, np.float32)
         scores[slice(None) if rows is None else rows] = self._sum(rows)
         return self._reordering.bonuses(corpus, self.source, scores)
+
+
+def _lifts(scores: Scores, untrained: Scores, protected: Array, slack: int) -> Scores:
+    """What to add to `scores`, so that the n-th best protected row stands at most `slack` places
+    below where the n-th best stood untrained. All arrays are of one length.
+    """
+    amounts = np.zeros(len(scores), scores.dtype)
+    ranks = protected[(-untrained).argsort(kind="stable")[: TUNING.exposure_depth]].nonzero()[0]
+    order = (-scores).argsort(kind="stable")
+    is_protected = protected[order]
+    others = order[~is_protected]
+    ahead = ranks - np.arange(-slack, len(ranks) - slack)
+    ahead = ahead[: ahead.searchsorted(len(others))]
+    best = order[is_protected][: len(ahead)]
+    gaps = scores[others[ahead]] - scores[best]
+    if np.count_nonzero(is_behind := gaps > 0):
+        amounts[best] = (gaps + _STEP * np.arange(len(ahead), 0, -1)) * is_behind
+    return amounts

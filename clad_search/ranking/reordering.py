@@ -66,7 +66,10 @@ class Reordering:
 
         bonuses = np.zeros_like(scores)
         x = unit_rows(values_at(source.terms, source.vector, self.terms))
-        rows = _shortlist(scores)
+        rows = largest(scores, TUNING.reordered_rows + 1)
+        # Rows that tie for the last place are all left out, whatever their order.
+        floor = scores[rows].min() if len(rows) > TUNING.reordered_rows else -np.inf
+        rows = np.sort(rows[scores[rows] > floor])
         if source.is_keywords or not x.any() or len(rows) < 2:
             return bonuses
         Y = unit_vectors(corpus, self.terms, rows)
@@ -85,10 +88,3 @@ def unit_vectors(corpus: Corpus, terms: Array, rows: Array) -> Sparse:
     from clad_search.ranking.paper import unit_length
 
     return unit_length(corpus.matrix(terms, rows)).tocsr()
-
-
-def _shortlist(scores: Array) -> Array:
-    """Sorted rows. Those that tie for the last place are all left out, whatever their order."""
-    rows = largest(scores, TUNING.reordered_rows + 1)
-    floor = scores[rows].min() if len(rows) > TUNING.reordered_rows else -np.inf
-    return np.sort(rows[scores[rows] > floor])

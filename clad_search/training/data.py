@@ -1,13 +1,14 @@
-"""All that there is to learn from in an index: clicks and labels."""
+"""All that there is to learn from in an index, and what is held out of it to judge a model by."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from clad_search.clicks.evidence import Evidence, gather_evidence
 from clad_search.clicks.position import examination
+from clad_search.clicks.splits import hash_fraction, split_events
 from clad_search.clicks.tallies import preferred
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
@@ -108,3 +109,39 @@ def read_labels(corpus: Corpus, key: str | None) -> Array:
 def _query_terms(corpus: Corpus, words: str) -> list[str]:
     query = parse_query(words, corpus.analyzer)
     return scored_terms(corpus, query) if query else []
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fold. It goes by hashes, so no checked model has ever seen what fold 0 holds out."""
+
+    held_keys: Keys
+    """The documents and keyword queries that are held out whole, to stand for new ones."""
+    seen: Evidence
+    """All but the held-out events. A checked model remembers these."""
+    training: TrainingData
+    """What the weights are fitted to: `seen`, less all that touches `held_keys`."""
+    new: Evidence
+    """The events to predict from sources that the model knows nothing of."""
+    new_sources: Keys
+    known: Evidence
+    """The held-out events of sources that have others in `seen`."""
+
+
+def split_data(data: TrainingData, fold: int = 0) -> Split:
+    low, high = fold / TUNING.held_out_folds, (fold + 1) / TUNING.held_out_folds
+    corpus, sources = data.corpus, data.sources()
+    keys = np.union1d(corpus.keys[corpus.live], sources)
+    fractions = hash_fraction(keys, 0)
+    held_keys = keys[(low <= fractions) & (fractions < high)]
+    seen, held = split_events(data.evidence, low, high, 0)
+    labels = np.where(np.isin(corpus.keys, held_keys), UNLABELLED, data.labels)
+    training = replace(data, evidence=seen.without_documents(held_keys), labels=labels)
+
+    # A busy visitor whom the model has seen would give away even a new source's clicks.
+    new = (held + seen.where(lambda rows: rows["visitor"] == 0)).of_sources(held_keys)
+    # In a sparse log many sources have one event, and are as good as new when that is held out.
+    new += held.of_sources(np.union1d(held_keys, seen.sources()), invert=True)
+    is_labelled = data.labels != UNLABELLED
+    new_sources = np.union1d(new.sources(), np.intersect1d(corpus.keys[is_labelled], held_keys))
+    return Split(held_keys, seen, training, new, new_sources, held.of_sources(seen.sources()))

@@ -109,22 +109,18 @@ def _fed_again(log: LogReport) -> LogReport:
 
 
 def _report(comparisons: Any, evidence: Any, logs: Any, **rest: Any) -> TrainReport:
+    for each in comparisons:
+        for name in ("over_untrained", "over_live"):
+            each[name] = each[name] and Gain(*each[name])
+    for log in logs["logs"] if logs else ():
+        log["dropped"] = tuple(Dropped(d["reason"], d["count"], ()) for d in log["dropped"])
+        del log["notes"]
     return TrainReport(
-        comparisons=tuple(_comparison(**each) for each in comparisons),
+        comparisons=tuple(Comparison(**each) for each in comparisons),
         evidence=TrainingEvidence(**evidence | {"hand_made": tuple(evidence["hand_made"])}),
-        logs=logs and FeedReport(tuple(_log(**each) for each in logs["logs"])),
+        logs=logs and FeedReport(tuple(LogReport(**each) for each in logs["logs"])),
         **rest,
     )
-
-
-def _comparison(over_untrained: Any, over_live: Any, **rest: Any) -> Comparison:
-    return Comparison(
-        over_untrained=Gain(*over_untrained), over_live=over_live and Gain(*over_live), **rest
-    )
-
-
-def _log(dropped: Any, notes: Any, **rest: Any) -> LogReport:
-    return LogReport(dropped=tuple(Dropped(d["reason"], d["count"], ()) for d in dropped), **rest)
 
 
 def _file_digest(path: Path) -> str | None:

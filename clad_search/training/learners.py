@@ -19,7 +19,7 @@ from clad_search.ranking.weights import Weights
 from clad_search.training.data import TrainingData
 from clad_search.training.examples import Examples
 from clad_search.training.term_scores import rankings, sampled_rows
-from clad_search.util.types import NO_ROWS, Array, Keys, Mask
+from clad_search.util.types import NO_ROWS, Keys, Mask
 
 UNFITTED = Setting()
 
@@ -46,7 +46,9 @@ def starting_model(corpus: Corpus, labels: str | None, without: Collection[str])
     aspects = chosen_aspects(corpus, names, labels)
     if "traffic" in aspects:
         aspects["traffic"] = {"lead": min(_usual_lead(corpus), TUNING.longest_lead)}
-    return untrained_model(corpus, aspects, _learned_terms(corpus))
+    postings = np.sort(corpus.df(corpus.common_terms(TUNING.learned_terms)))[::-1].cumsum()
+    affordable = int((postings <= TUNING.learned_terms_a_document * corpus.size).sum())
+    return untrained_model(corpus, aspects, corpus.common_terms(affordable))
 
 
 def _usual_lead(corpus: Corpus) -> float:
@@ -55,13 +57,6 @@ def _usual_lead(corpus: Corpus) -> float:
     best = (ranking.top_k(TUNING.poor_rank)[1] for ranking in rankings(Ranker(corpus), queries))
     leads = [own[min(TUNING.good_rank - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
     return float(np.median(leads or [0]))
-
-
-def _learned_terms(corpus: Corpus) -> Array:
-    postings = np.sort(corpus.df(corpus.common_terms(TUNING.learned_terms)))[::-1].cumsum()
-    return corpus.common_terms(
-        int((postings <= TUNING.learned_terms_a_document * corpus.size).sum())
-    )
 
 
 class RankingFit:

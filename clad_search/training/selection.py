@@ -13,10 +13,9 @@ from clad_search.ranking.graph import ClickGraph
 from clad_search.ranking.model import Model, untrained_model
 from clad_search.ranking.ranker import Ranker
 from clad_search.training import gate
-from clad_search.training.data import TrainingData
+from clad_search.training.data import TrainingData, split_data
 from clad_search.training.guardrails import Guardrails
 from clad_search.training.learners import UNFITTED, Fitted, Learner
-from clad_search.training.split import split_data
 from clad_search.training.validation import Group, HeldOutCases, Values
 from clad_search.util.types import Keys
 

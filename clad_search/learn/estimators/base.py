@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.decomposition import PCA
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from clad_search.errors import UsageError
@@ -15,7 +16,7 @@ from clad_search.learn.estimators.triplets import (
     margins,
     triplets_from_labels,
 )
-from clad_search.ranking.paper import Array, Measure, Rows
+from clad_search.ranking.paper import Array, Measure, Rows, dense
 
 
 class MeasureLearner(BaseEstimator, ABC):  # type: ignore[misc]
@@ -118,3 +119,15 @@ def _draw(X: Rows, y: Any, weights: Array, count: int, random_state: Any) -> tup
     rows, labels = labelled_rows(X, y, weights)
     triplets = rows[triplets_from_labels(labels, count, random_state)]
     return triplets, weights[triplets].prod(axis=1)
+
+
+def principal_directions(X: Rows, count: int) -> Array:
+    """Up to `count` top eigenvectors of the covariance, as rows; none in which X is constant."""
+    X = X.astype(np.float64, copy=False)
+    if min(X.shape) > count + 1:
+        pca = PCA(count, svd_solver="arpack", random_state=0).fit(X)
+        spread, directions = pca.singular_values_, pca.components_
+    else:
+        X = dense(X)
+        _, spread, directions = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    return np.asarray(directions[spread >= 1e-10 * spread[0]][:count])

@@ -7,9 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from clad_search.learn.estimators.base import MeasureLearner, labelled_rows
+from clad_search.learn.estimators.base import MeasureLearner, labelled_rows, principal_directions
 from clad_search.learn.estimators.checks import check_counts, check_positive
-from clad_search.learn.estimators.directions import principal_directions
 from clad_search.learn.estimators.triplets import BLOCK_ROWS, check_labels
 from clad_search.ranking.paper import Array, Projected, Rows
 

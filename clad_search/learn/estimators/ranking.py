@@ -56,7 +56,8 @@ class RankingCLAD(MeasureLearner):
             for block in _blocks(sources):
                 columns = np.sort(random.permutation(size)[:_LABEL_COLUMNS])
                 stands_for = size * shares[columns] / shares[columns].sum()
-                negatives = Columns(np.log(stands_for), _matches(block, columns))
+                source, column = np.nonzero(block[:, None] == columns)
+                negatives = Columns(np.log(stands_for), (source, column))
                 yield block, columns, LabelLoss(negatives, classes[block], classes[columns])
 
         self._train(X[rows], lessons())
@@ -97,11 +98,6 @@ class RankingCLAD(MeasureLearner):
 def _blocks(sources: Array) -> list[Array]:
     """No more batches than training has steps to visit."""
     return np.array_split(sources, -(-len(sources) // _BATCH_SOURCES))[: TUNING.max_steps]
-
-
-def _matches(sources: Array, columns: Array) -> tuple[Array, Array]:
-    source, column = np.nonzero(sources[:, None] == columns)
-    return source, column
 
 
 def _batch(pool: Pool, sources: Array, columns: Array, loss: Loss) -> Batch:

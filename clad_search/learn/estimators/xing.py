@@ -7,9 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from clad_search.errors import UsageError
-from clad_search.learn.estimators.base import MeasureLearner
+from clad_search.learn.estimators.base import MeasureLearner, principal_directions
 from clad_search.learn.estimators.checks import check_counts, check_memory
-from clad_search.learn.estimators.directions import principal_directions
 from clad_search.learn.estimators.pairs import PairAspects, Pairs
 from clad_search.ranking.paper import Array, Projected, Rows, Weighted
 

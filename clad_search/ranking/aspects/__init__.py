@@ -1,5 +1,5 @@
-"""The further dissimilarities g_i of the measure, one a file.
+"""The further dissimilarities g_i of the measure.
 
-To add one, write NAME.py here with a subclass of `Aspect` called Name, and add "NAME" to
-`registry.BUILT_IN`. Another package uses `clad_search.aspects` and an entry point instead.
+To add one, write a subclass of `Aspect` here, and give it a name in `registry.BUILT_IN`.
+Another package uses `clad_search.aspects` and an entry point instead.
 """

@@ -14,7 +14,7 @@ from clad_search.util.topk import largest
 from clad_search.util.types import Array, Rows
 
 
-class Links(Aspect):
+class Linked(Aspect):
     """A link counts for 1 / sqrt(out-degree * in-degree), so a menu's links count for little."""
 
     pair_features = ("to", "from", "cocited")

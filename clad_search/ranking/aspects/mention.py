@@ -1,4 +1,4 @@
-"""Does the source name the target: how early, how often, and how rare is the name?"""
+"""The aspects that ask whether one document names the other."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -10,10 +10,13 @@ from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.query import QueryVector
 from clad_search.ranking.scorer import Scorer
 from clad_search.ranking.tuning import TUNING
+from clad_search.util.topk import largest
 from clad_search.util.types import NO_ROWS, Array
 
 
 class Mention(Aspect):
+    """Does the source name the target: how early, how often, and how rare is the name?"""
+
     pair_features = (
         *("strength", "count", "position", "place", "named", "rarity", "inside", "long", "own"),
         *("shortened", "early"),
@@ -56,3 +59,37 @@ def _features(facts: Array) -> Array:
     features[:, names.SHARE] = facts[:, names.SHARE] - named
     features[:, -1] = named / (1 + np.expm1(facts[:, names.POSITION]) / 20)
     return features
+
+
+class Mentioned(Aspect):
+    """Does the target name the source, and how many documents name the target?
+
+    A recently added document gets these features at the next refresh of the statistics.
+    """
+
+    pair_features = ("names_source", "strength")
+    target_features = ("fame",)
+
+    def relate(self, scorer: Scorer) -> Relation:
+        statistics, row = self.corpus.statistics, scorer.source.row
+        if not 0 <= row < statistics.rows:
+            return super().relate(scorer)
+        span = statistics.mentioned_by.span(row)
+        rows = statistics.mentioned_by.values[span]
+        if not len(rows):
+            return super().relate(scorer)
+        features = np.empty((len(rows), 2), np.float32)
+        features[:, 1] = statistics.mentioned_strengths[span]
+        features[:, 0] = features[:, 1] > 0
+        best = rows
+        if len(rows) > TUNING.mentioned_proposals:
+            promise = features[:, 1] * scorer.similarity[rows]
+            best = rows[largest(promise, TUNING.mentioned_proposals)]
+        return Relation(best, Relation.distinct(rows, features).measure)
+
+    def targets(self) -> Array:
+        fame = np.zeros((self.corpus.rows, 1), np.float32)
+        counts = self.corpus.mention_counts()
+        named = counts.nonzero()[0]
+        fame[named, 0] = np.log1p(counts[named]) / 3
+        return fame

@@ -1,17 +1,37 @@
 """Aspects by the names that models store."""
 
-from importlib import import_module
-
 from clad_search.errors import CladError
 from clad_search.ranking.aspects.base import Aspect
+from clad_search.ranking.aspects.clicks import History, Neighbours, Prior, Traffic
+from clad_search.ranking.aspects.embeddings import Embeddings
+from clad_search.ranking.aspects.groups import Groups
+from clad_search.ranking.aspects.length import Length
+from clad_search.ranking.aspects.links import Linked
+from clad_search.ranking.aspects.mention import Mention, Mentioned
+from clad_search.ranking.aspects.metadata import Metadata
+from clad_search.ranking.aspects.similarity import Expansion, Phrase, Similarity
+from clad_search.ranking.aspects.titles import Titles
 
 ENTRY_POINT_GROUP = "clad_search.aspects"
 
-BUILT_IN = (
-    *("similarity", "mention", "mentioned", "length", "metadata", "phrase", "embeddings"),
-    *("prior", "history", "neighbours", "links", "titles", "groups", "expansion", "traffic"),
-)
-"""Each is the class of that name, capitalised, in the module of that name. Models store them."""
+BUILT_IN: dict[str, type[Aspect]] = {
+    "similarity": Similarity,
+    "mention": Mention,
+    "mentioned": Mentioned,
+    "length": Length,
+    "metadata": Metadata,
+    "phrase": Phrase,
+    "embeddings": Embeddings,
+    "prior": Prior,
+    "history": History,
+    "neighbours": Neighbours,
+    "links": Linked,
+    "titles": Titles,
+    "groups": Groups,
+    "expansion": Expansion,
+    "traffic": Traffic,
+}
+"""Models store these names, so none can change."""
 OWN_CLICKS = ("history", "traffic")
 """Those that read what the source's own readers chose."""
 
@@ -24,8 +44,7 @@ def aspect_names() -> list[str]:
 
 def aspect_class(name: str) -> type[Aspect]:
     if name in BUILT_IN:
-        built_in: type[Aspect] = getattr(import_module(f"{__package__}.{name}"), name.capitalize())
-        return built_in
+        return BUILT_IN[name]
     from importlib.metadata import entry_points
 
     try:

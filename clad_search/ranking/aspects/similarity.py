@@ -1,10 +1,15 @@
-"""The untrained similarities again, in shapes that let their effect bend and interact."""
+"""The aspects that take a closer look at the documents that share most terms with the source."""
+
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
+from clad_search.corpus.copies import shingles, term_pairs
 from clad_search.ranking.aspects.base import Aspect, Relation
 from clad_search.ranking.scorer import Scorer
 from clad_search.ranking.tuning import TUNING
+from clad_search.util.sorted_arrays import distinct, locate
 from clad_search.util.types import Array
 
 _BY_RANK = np.append(np.arange(1, TUNING.nearest + 2) ** -0.5, 0).astype(np.float32)
@@ -12,6 +17,8 @@ _BY_RANK = np.append(np.arange(1, TUNING.nearest + 2) ** -0.5, 0).astype(np.floa
 
 
 class Similarity(Aspect):
+    """The untrained similarities again, in shapes that let their effect bend and interact."""
+
     pair_features = ("near", "terms", "root", "relative", "rank", "context")
 
     def relate(self, scorer: Scorer) -> Relation:
@@ -31,3 +38,44 @@ class Similarity(Aspect):
             return features
 
         return Relation(scorer.nearest, measure)
+
+
+class Expansion(Aspect):
+    """Is the target about what the source's nearest documents are about?
+
+    Pseudo-relevance feedback in the space of contexts. A long source needs none.
+    """
+
+    pair_features = ("of_short",)
+    untrained: ClassVar[Mapping[str, float]] = {"of_short": TUNING.expansion_weight}
+
+    def relate(self, scorer: Scorer) -> Relation:
+        source = scorer.source
+        if source.is_keywords or not len(scorer.nearest):
+            return super().relate(scorer)
+        contexts = scorer.contexts_at(scorer.nearest)
+        weight = source.shortness * (1 - source.keyword_share) / TUNING.feedback_rows
+        # All other rows get 0, so these must not get less.
+        cosines = np.maximum(contexts @ np.add.reduce(contexts[: TUNING.feedback_rows]), 0)
+        return Relation.distinct(scorer.nearest, weight * cosines[:, None])
+
+
+class Phrase(Aspect):
+    """Do words that stand together in keywords or a passage stand together in the target?
+
+    The share of the query's adjacent pairs that the target has. 0 for a whole document.
+    """
+
+    pair_features = ("pairs",)
+    untrained: ClassVar[Mapping[str, float]] = {"pairs": TUNING.phrase_weight}
+
+    def relate(self, scorer: Scorer) -> Relation:
+        if not scorer.source.keyword_share or len(scorer.source.body) < 2:
+            return super().relate(scorer)
+        wanted, shares = shingles(scorer.source.body), []
+        for reader, row in map(self.corpus.at, scorer.nearest.tolist()):
+            pairs = term_pairs(reader.segment.terms[reader.segment.tokens[row]])
+            shares.append(len(distinct(pairs[locate(wanted, pairs)[1]])) / len(wanted))
+        return Relation.sparse(
+            scorer.nearest, np.array(shares)[:, None] * scorer.source.keyword_share
+        )

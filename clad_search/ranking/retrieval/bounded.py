@@ -86,7 +86,9 @@ class BoundedRetrieval:
         query, known = self._query, self._query.candidate_scores()
         # No row whose bound is below the k-th of any exact scores can be among the best k.
         floor = _kth(known if allowed is None else known[allowed[query.candidates]], k)
-        rows = self._reaching(floor, allowed)
+        rows = (self.upper_bounds >= floor).nonzero()[0]
+        if allowed is not None:
+            rows = rows[allowed[rows]]
         if len(rows) > _MOST_UNCHECKED * (k + EXTRA_ROWS):
             likeliest = rows[leading(self.upper_bounds[rows], k + EXTRA_ROWS)]
             floor = max(floor, _kth(query.scores(likeliest), k))
@@ -94,10 +96,6 @@ class BoundedRetrieval:
         if len(rows) > _SCAN_SHARE * len(self.upper_bounds):
             rows = rows[query.scores(context=self._bounds.tight(query.context))[rows] >= floor]
         return best_of(query.scorer.corpus, rows, query.scores(rows), k)
-
-    def _reaching(self, floor: float, allowed: Mask | None) -> Rows:
-        rows: Rows = (self.upper_bounds >= floor).nonzero()[0]
-        return rows if allowed is None else rows[allowed[rows]]
 
 
 def _kth(scores: Scores, k: int) -> float:
