@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +16,12 @@ from clad_search.corpus.vectors import (
     sublinear,
     weighted_frequencies,
 )
+from clad_search.ranking.tuning import TUNING
 from clad_search.records import Document
 from clad_search.util.hashing import hash_all, stable_hash
 from clad_search.util.types import NO_ROWS, Array
 
 NO_ROW = -1
-_LONGEST_PASSAGE = 0.25
-"""A text is a passage up to this share of the corpus's mean length."""
-_LONG = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +67,7 @@ class QueryVector:
     @cached_property
     def shortness(self) -> float:
         """Near 1 up to a few paragraphs, and near 0 for a long article."""
-        return 1 / (1 + (self.length / _LONG) ** 4)
+        return 1 / (1 + (self.length / TUNING.long_source) ** 4)
 
     @property
     def is_keywords(self) -> bool:
@@ -101,7 +100,7 @@ def text_query(corpus: Corpus, document: Document) -> QueryVector:
     segment = analyze([document], corpus.analyzer)
     frequencies = weighted_frequencies(next(segment.chunks()), corpus.statistics.boilerplate)
     idf, vector = _weigh(corpus, segment.terms, frequencies)
-    longest = _LONGEST_PASSAGE * corpus.statistics.mean_length
+    longest = TUNING.longest_passage * corpus.statistics.mean_length
     share = max(1 - len(segment.tokens[0]) / longest, 0) if longest else 0
     return QueryVector(
         segment.terms, frequencies, idf, vector, document=(segment, 0), keyword_share=share
@@ -122,6 +121,11 @@ def keyword_query(corpus: Corpus, terms: Sequence[str], words: str = "") -> Quer
 def keyword_key(terms: Sequence[str]) -> int:
     """The same for all queries with these terms, whatever their order, case or endings."""
     return -stable_hash(" ".join(sorted(set(terms))))
+
+
+def is_query(key: int | Array) -> Any:
+    """Whether a source's key, or each of an array, is a `keyword_key` and not a document's."""
+    return key < 0
 
 
 def _weigh(corpus: Corpus, terms: Array, frequencies: Array) -> tuple[Array, Array]:

@@ -1,27 +1,33 @@
-"""All that there is to learn from in an index: clicks and labels."""
+"""All that there is to learn from in an index, and what is held out of it to judge a model by."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
 from clad_search.clicks.evidence import Evidence, gather_evidence
 from clad_search.clicks.position import examination
+from clad_search.clicks.splits import hash_fraction, split_events
 from clad_search.clicks.tallies import preferred
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.labels import label_tags
 from clad_search.engines.vectors import scored_terms
 from clad_search.errors import CladError
-from clad_search.ranking.query import QueryVector, document_query, keyword_key, keyword_query
+from clad_search.learn.tuning import TUNING
+from clad_search.ranking.query import (
+    QueryVector,
+    document_query,
+    is_query,
+    keyword_key,
+    keyword_query,
+)
 from clad_search.records import Event
 from clad_search.text.syntax import parse_query
 from clad_search.util.types import Array, Keys, Mask
 
 UNLABELLED = -1
-_FEW_SINGLETONS = 0.05
-_TRAFFIC_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +38,7 @@ class TrainingData:
     """A number for each row's label."""
 
     def source(self, key: int) -> QueryVector:
-        if key > 0:
+        if not is_query(key):
             return document_query(self.corpus, int(self.corpus.rows_of_keys(np.array([key]))[0]))
         words = self.evidence.queries[key]
         return keyword_query(self.corpus, _query_terms(self.corpus, words), words)
@@ -46,7 +52,7 @@ class TrainingData:
         chosen = own.traffic, own.judged, preferred(own.triplets), own.views[own.views["clicked"]]
         labelled = np.isin(sources, self.corpus.keys[self.labels != UNLABELLED]).sum()
         weights = [float(rows["weight"].sum()) for rows in chosen]
-        return weights[0] > _TRAFFIC_SHARE * (sum(weights) + float(labelled))
+        return weights[0] > TUNING.traffic_share * (sum(weights) + float(labelled))
 
     @cached_property
     def examined(self) -> Array:
@@ -65,7 +71,7 @@ class TrainingData:
         pairs = np.concatenate(list(map(_meetings, chosen)))
         pages, counts = np.unique(np.unique(pairs, axis=0)[:, 0], return_counts=True)
         is_all = len(evidence.views) or (self.labels != UNLABELLED).any() or not len(pages)
-        if is_all or (counts == 1).mean() >= _FEW_SINGLETONS:
+        if is_all or (counts == 1).mean() >= TUNING.few_singletons:
             return corpus.live
         return corpus.live & np.isin(corpus.keys, pages)
 
@@ -74,7 +80,7 @@ def _meetings(pairs: Array) -> Array:
     """Each page that a click touches, beside the busy visitor or else the pair that touched it."""
     occasions = np.where(pairs["visitor"], pairs["visitor"], pairs["source"] ^ pairs["target"])
     pages = np.concatenate([pairs["source"], pairs["target"]])
-    meetings: Array = np.column_stack([pages, np.tile(occasions, 2)])[pages > 0]
+    meetings: Array = np.column_stack([pages, np.tile(occasions, 2)])[~is_query(pages)]
     return meetings
 
 
@@ -103,3 +109,39 @@ def read_labels(corpus: Corpus, key: str | None) -> Array:
 def _query_terms(corpus: Corpus, words: str) -> list[str]:
     query = parse_query(words, corpus.analyzer)
     return scored_terms(corpus, query) if query else []
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One fold. It goes by hashes, so no checked model has ever seen what fold 0 holds out."""
+
+    held_keys: Keys
+    """The documents and keyword queries that are held out whole, to stand for new ones."""
+    seen: Evidence
+    """All but the held-out events. A checked model remembers these."""
+    training: TrainingData
+    """What the weights are fitted to: `seen`, less all that touches `held_keys`."""
+    new: Evidence
+    """The events to predict from sources that the model knows nothing of."""
+    new_sources: Keys
+    known: Evidence
+    """The held-out events of sources that have others in `seen`."""
+
+
+def split_data(data: TrainingData, fold: int = 0) -> Split:
+    low, high = fold / TUNING.held_out_folds, (fold + 1) / TUNING.held_out_folds
+    corpus, sources = data.corpus, data.sources()
+    keys = np.union1d(corpus.keys[corpus.live], sources)
+    fractions = hash_fraction(keys, 0)
+    held_keys = keys[(low <= fractions) & (fractions < high)]
+    seen, held = split_events(data.evidence, low, high, 0)
+    labels = np.where(np.isin(corpus.keys, held_keys), UNLABELLED, data.labels)
+    training = replace(data, evidence=seen.without_documents(held_keys), labels=labels)
+
+    # A busy visitor whom the model has seen would give away even a new source's clicks.
+    new = (held + seen.where(lambda rows: rows["visitor"] == 0)).of_sources(held_keys)
+    # In a sparse log many sources have one event, and are as good as new when that is held out.
+    new += held.of_sources(np.union1d(held_keys, seen.sources()), invert=True)
+    is_labelled = data.labels != UNLABELLED
+    new_sources = np.union1d(new.sources(), np.intersect1d(corpus.keys[is_labelled], held_keys))
+    return Split(held_keys, seen, training, new, new_sources, held.of_sources(seen.sources()))

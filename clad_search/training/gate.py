@@ -4,22 +4,23 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from clad_search.learn.metrics import CLEAR, DEPTH, paired_gain
+from clad_search.learn.metrics import DEPTH, paired_gain
+from clad_search.learn.tuning import TUNING
 from clad_search.reports import Comparison, Gain
-from clad_search.training.validation import Metric, Values
+from clad_search.training.validation import Metric, Score, Values
 from clad_search.util.types import Array
 
-SURE = 1.96
-"""The edge of the 95% interval that reports show."""
-LIKELY = 1.0
-"""This is enough where little is at stake: a simple fit, or a choice between proven models."""
-MIN_CASES = 3
-_FEWEST_INFORMATIVE = 60
+LIKELY = TUNING.likely_margin
 TOO_LITTLE = "there is too little evidence to hold any out and check a model by it"
 
 
 def gains(after: Values, before: Values) -> dict[Metric, Gain]:
-    return {m: m.gain(own, before[m]) for m, own in after.items() if len(own) >= MIN_CASES}
+    return {m: m.gain(own, before[m]) for m, own in after.items() if len(own) >= TUNING.min_cases}
+
+
+def can_judge(values: Values) -> bool:
+    """Whether any metric has enough cases to have a say."""
+    return any(len(own) >= TUNING.min_cases for own in values.values())
 
 
 def combined(each: Iterable[Gain]) -> float:
@@ -38,10 +39,11 @@ def merit(values: Values, untrained: Values) -> float:
 
 def is_informative(untrained: Values, documents: int) -> bool:
     """Whether the untrained ranking finds what was clicked far more often than chance would."""
-    found = [own for metric, own in untrained.items() if metric.name == "nDCG@10"]
+    found = [own for metric, own in untrained.items() if metric.score is Score.NDCG]
     values, chance = np.concatenate([[], *found]), min(DEPTH / documents, 0.5)
     return (
-        len(values) >= _FEWEST_INFORMATIVE and paired_gain(values, values * 0 + chance).z >= CLEAR
+        len(values) >= TUNING.fewest_informative_cases
+        and paired_gain(values, values * 0 + chance).z >= TUNING.clear_margin
     )
 
 
@@ -56,7 +58,7 @@ def objection(
     if not (found := gains(values, others)):
         return TOO_LITTLE
     for metric, gain in found.items():
-        if gain.z < -SURE:
+        if gain.z < -TUNING.sure_margin:
             return f"it is worse than {name} for {metric.describe()}"
     if (score := combined(found.values())) > margin:
         return None

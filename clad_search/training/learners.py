@@ -1,14 +1,15 @@
 """What selection asks of a learner, and the default one: gradient descent on the ranking form."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from clad_search.clicks.splits import hash_fraction
 from clad_search.corpus.corpus import Corpus
-from clad_search.learn.descent import Fit, fit_weights, planned_steps
+from clad_search.learn.descent import Fit, Form, fit_weights, planned_steps
+from clad_search.learn.tuning import TUNING, Setting
 from clad_search.progress import Progress
 from clad_search.ranking.aspects.registry import aspect_names
 from clad_search.ranking.model import Model, chosen_aspects, untrained_model
@@ -18,37 +19,9 @@ from clad_search.ranking.weights import Weights
 from clad_search.training.data import TrainingData
 from clad_search.training.examples import Examples
 from clad_search.training.term_scores import rankings, sampled_rows
-from clad_search.util.types import NO_ROWS, Array, Keys, Mask
-
-LEARNED_TERMS = 2048
-"""Rarer terms are in too few clicked pairs to learn from, and keep their idf."""
-LEARNED_TERMS_A_DOCUMENT = 128
-"""The mean that a document may have. In a long one, a term counts for little and costs as much."""
-MOST_FITTED_SOURCES = 12_000
-"""Bounds the cost of fitting. Every click still reaches the model's graph."""
-VALIDATION_SHARE = 0.1
-MIN_VALIDATION_SOURCES = 30
-_GOOD_RANK, _POOR_RANK = 3, 100
-LONGEST_LEAD = 0.6
-"""A longer one comes from folders or families of pages, and overstates what a click is worth."""
-
-
-class Setting(NamedTuple):
-    """How much of a fit is served. The default is none of it."""
-
-    strength: float = 0
-    simple_share: float = 0
-    """The share of the fit that is the simple one, of a few weights that a small log can bear."""
-
+from clad_search.util.types import NO_ROWS, Keys, Mask
 
 UNFITTED = Setting()
-HALF = Setting(0.5, 0.4)
-SETTINGS = Setting(1), Setting(1, 0.4), Setting(1, 1), HALF
-"""All are tried, but for traffic only `HALF`.
-
-What is left of traffic lacks the related pages that the layout shows too. A whole fit learns to
-demote those, and the check, which lacks them as well, cannot tell.
-"""
 
 
 class Fitted(Protocol):
@@ -72,21 +45,18 @@ def starting_model(corpus: Corpus, labels: str | None, without: Collection[str])
     names = [name for name in aspect_names() if name not in without]
     aspects = chosen_aspects(corpus, names, labels)
     if "traffic" in aspects:
-        aspects["traffic"] = {"lead": min(_usual_lead(corpus), LONGEST_LEAD)}
-    return untrained_model(corpus, aspects, _learned_terms(corpus))
+        aspects["traffic"] = {"lead": min(_usual_lead(corpus), TUNING.longest_lead)}
+    postings = np.sort(corpus.df(corpus.common_terms(TUNING.learned_terms)))[::-1].cumsum()
+    affordable = int((postings <= TUNING.learned_terms_a_document * corpus.size).sum())
+    return untrained_model(corpus, aspects, corpus.common_terms(affordable))
 
 
 def _usual_lead(corpus: Corpus) -> float:
     """How far a good result scores above a poor one, untrained."""
     queries = [document_query(corpus, row) for row in sampled_rows(corpus)]
-    best = (ranking.top_k(_POOR_RANK)[1] for ranking in rankings(Ranker(corpus), queries))
-    leads = [own[min(_GOOD_RANK - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
+    best = (ranking.top_k(TUNING.poor_rank)[1] for ranking in rankings(Ranker(corpus), queries))
+    leads = [own[min(TUNING.good_rank - 1, len(own) // 4)] - own[-1] for own in best if len(own)]
     return float(np.median(leads or [0]))
-
-
-def _learned_terms(corpus: Corpus) -> Array:
-    postings = np.sort(corpus.df(corpus.common_terms(LEARNED_TERMS)))[::-1].cumsum()
-    return corpus.common_terms(int((postings <= LEARNED_TERMS_A_DOCUMENT * corpus.size).sum()))
 
 
 class RankingFit:
@@ -103,22 +73,22 @@ class RankingFit:
         data: TrainingData,
         sources: Keys,
         competing: Mask,
-        earlier: Sequence[Fit] | None = None,
+        earlier: Mapping[Form, Fit] | None = None,
     ) -> None:
         self._given = start, is_keywords, seed, progress
         self._head = "keywords" if is_keywords else "documents"
         self._untrained: Weights = getattr(start, self._head)
-        sources = sources[hash_fraction(sources, 1 + seed).argsort()][:MOST_FITTED_SOURCES]
-        aside = 0 if earlier else int(VALIDATION_SHARE * len(sources))
-        stopping = sources[:aside] if aside >= MIN_VALIDATION_SOURCES else NO_ROWS
+        sources = sources[hash_fraction(sources, 1 + seed).argsort()][: TUNING.most_fitted_sources]
+        aside = 0 if earlier else int(TUNING.validation_share * len(sources))
+        stopping = sources[:aside] if aside >= TUNING.min_validation_sources else NO_ROWS
         examples = Examples(data, start, competing, np.random.default_rng(seed))
         with progress.stage("Making examples", len(sources)) as advance:
             batches = examples.batches(sources[len(stopping) :], advance)
             validation = examples.batches(stopping, advance) if len(stopping) else []
-        self._fits: list[Fit] = []
-        for is_simple in (False, True):
+        self._fits: dict[Form, Fit] = {}
+        for form in Form:
             # With nothing held out to stop it, a refit takes the steps that were best before.
-            steps = earlier[is_simple].steps if earlier else planned_steps(len(batches), is_simple)
+            steps = earlier[form].steps if earlier else planned_steps(len(batches), form)
             with progress.stage("Refitting" if earlier else "Fitting", steps) as advance:
                 fit = fit_weights(
                     self._untrained,
@@ -127,10 +97,15 @@ class RankingFit:
                     seed=seed,
                     advance=advance,
                     steps=steps,
-                    is_simple=is_simple,
+                    form=form,
                 )
-            self._fits.append(fit)
-        self.settings: Sequence[Setting] = [HALF] if data.is_traffic(sources) else SETTINGS
+            self._fits[form] = fit
+        # What is left of traffic lacks the related pages that the layout shows too. A whole fit
+        # learns to demote those, and the check, which lacks them as well, cannot tell.
+        is_traffic = data.is_traffic(sources)
+        self.settings: Sequence[Setting] = (
+            [TUNING.traffic_setting] if is_traffic else TUNING.settings
+        )
 
     def apply(self, model: Model, new: Setting, known: Setting) -> Model:
         heads = {f"new_{self._head}": new, self._head: known}
@@ -140,7 +115,7 @@ class RankingFit:
         return RankingFit(*self._given, data, sources, data.covered, self._fits)
 
     def _served(self, setting: Setting) -> Weights:
-        full, simple = (fit.weights for fit in self._fits)
+        full, simple = self._fits[Form.FULL].weights, self._fits[Form.SIMPLE].weights
         fitted = full.interpolate(simple, setting.simple_share)
         weights = self._untrained.interpolate(fitted, setting.strength)
         # No example has traffic as a feature, so its hidden weights are still their random start.

@@ -9,12 +9,13 @@ from sklearn.utils import check_random_state
 
 from clad_search.corpus.basis import principal_directions
 from clad_search.learn.batch import Batch, Pool
-from clad_search.learn.descent import MAX_STEPS, fit_weights
+from clad_search.learn.descent import fit_weights
 from clad_search.learn.estimators.base import MeasureLearner, labelled_rows
 from clad_search.learn.estimators.checks import check_counts, check_memory
 from clad_search.learn.estimators.triplets import check_labels
 from clad_search.learn.losses import Columns, LabelLoss, Loss, Triplets
-from clad_search.ranking.paper import Array, Ranking, Rows, unit_length
+from clad_search.learn.tuning import TUNING
+from clad_search.ranking.paper import Array, RankingForm, Rows, unit_length
 from clad_search.ranking.weights import Weights
 
 _BATCH_SOURCES = 128
@@ -55,7 +56,8 @@ class RankingCLAD(MeasureLearner):
             for block in _blocks(sources):
                 columns = np.sort(random.permutation(size)[:_LABEL_COLUMNS])
                 stands_for = size * shares[columns] / shares[columns].sum()
-                negatives = Columns(np.log(stands_for), _matches(block, columns))
+                source, column = np.nonzero(block[:, None] == columns)
+                negatives = Columns(np.log(stands_for), (source, column))
                 yield block, columns, LabelLoss(negatives, classes[block], classes[columns])
 
         self._train(X[rows], lessons())
@@ -89,18 +91,13 @@ class RankingCLAD(MeasureLearner):
         self.w_, self.components_ = found.terms, directions.T
         self.M_, self.b_ = found.context[:-1].T, found.context[-1]
 
-    def _measure(self) -> Ranking:
-        return Ranking(self.w_, self.components_, self.M_, self.b_)
+    def _measure(self) -> RankingForm:
+        return RankingForm(self.w_, self.components_, self.M_, self.b_)
 
 
 def _blocks(sources: Array) -> list[Array]:
     """No more batches than training has steps to visit."""
-    return np.array_split(sources, -(-len(sources) // _BATCH_SOURCES))[:MAX_STEPS]
-
-
-def _matches(sources: Array, columns: Array) -> tuple[Array, Array]:
-    source, column = np.nonzero(sources[:, None] == columns)
-    return source, column
+    return np.array_split(sources, -(-len(sources) // _BATCH_SOURCES))[: TUNING.max_steps]
 
 
 def _batch(pool: Pool, sources: Array, columns: Array, loss: Loss) -> Batch:
