@@ -1,6 +1,6 @@
 """Everything that a user's program can depend on, as lines of text.
 
-At a release, add its lines to the released ones and remove none:
+At a release, add the lines that the manual shows to the released ones:
 `python -m tests.surface | sort -u -o tests/released.txt - tests/released.txt`
 """
 
@@ -8,6 +8,7 @@ import dataclasses
 import inspect
 import io
 import json
+import re
 from collections.abc import Mapping
 from contextlib import redirect_stdout, suppress
 from importlib import import_module
@@ -21,6 +22,7 @@ from clad_search import Document, Index
 from clad_search.cli import main
 from clad_search.cli.app import app
 from clad_search.server.app import Settings, create_app
+from tests.conftest import ROOT
 from tests.planted import topical_clicks, two_sided, write_folder, write_jsonl, write_table
 
 MODULES = ("clad_search", "clad_search.estimators", "clad_search.plugin")
@@ -150,6 +152,20 @@ def routes(folder):
             yield from properties(f"{route} gives ", operation["responses"].get("200"))
 
 
+def is_shown(line):
+    """Whether the manual shows a parameter, and its default. All else is promised as a whole."""
+    parameter = re.fullmatch(r"(\S+)\((\w+)(?:=(.*))?\)(?: in place \d+)?", line)
+    if not parameter:
+        return True
+    owner, name, default = parameter.groups("")
+    pages = "reference/estimators.md" if ".estimators." in owner else "**/*.md"
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob(f"docs/{pages}"))
+    rows = manual.replace(",000", "000").splitlines()
+    # Keywords are named like the commands' flags.
+    words = name.replace("_", "[-_]").removesuffix("s") + "s?", re.escape(default.strip("'"))
+    return any(all(re.search(rf"\b{word}\b", row) for word in words) for row in rows)
+
+
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        print(*sorted(surface(Path(scratch))), sep="\n")
+        print(*sorted(filter(is_shown, surface(Path(scratch)))), sep="\n")

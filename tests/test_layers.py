@@ -15,7 +15,7 @@ LAYERS = [
     {"__main__"},
     {"cli", "generators"},
     {"plugin", "langchain"},
-    {"index", "bundled", "estimators", "aspects", "measures"},
+    {"index", "bundled", "estimators", "aspects"},
     {"info", "reader"},
     {"server"},
     {"evaluation"},

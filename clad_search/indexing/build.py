@@ -40,8 +40,6 @@ from clad_search.store.source_state import SourceState
 from clad_search.store.transaction import Transaction, transaction
 from clad_search.util.hashing import hash_all
 
-__all__ = ["BuildOptions", "build_index", "edit_index"]
-
 Given: TypeAlias = str | Path | Iterable[Any] | None
 
 

@@ -1,1 +1,0 @@
-"""Keeps the import path that aspects of earlier releases use. See `clad_search.aspects`."""

@@ -1,1 +1,0 @@
-"""See `clad_search.aspects`."""
