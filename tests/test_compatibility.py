@@ -5,17 +5,21 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from clad_search import Document, Index
 from clad_search.bundle.ubi_log import read_lists
 from clad_search.clicks.store.served import FORMAT_VERSION as SERVED_FORMAT
 from clad_search.clicks.store.served import Click, ClickStatus, Impression, ServedLog, ServedWriter
+from clad_search.corpus.segment import Segment
 from clad_search.plugin import Bundle
 from clad_search.store.manifest import FORMAT, read_manifest
+from clad_search.store.parts import read_part
 from clad_search.text.analyzer import ANALYZER_VERSION
 from clad_search.util.hashing import stable_hash
 from tests.bundle.cluster_in_memory import RecordsInMemory
+from tests.indexes import files_of
 from tests.planted import topic_of, vocabulary
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -45,6 +49,27 @@ def test_it_answers_as_it_did(frozen):
     assert index.search('"added later"')[0].id == "added"
     assert any("history" in hit.explanation.parts for hit in index.like("renamed.md", explain=True))
     assert len(index.like("added", 99, where={"shelf": 1})) == 15
+
+
+@pytest.mark.parametrize("format", RELEASED_FORMATS)
+def test_reading_it_writes_nothing(format, tmp_path):
+    unpack(f"format-{format}", tmp_path)
+    unpack("served-1", tmp_path)
+    before = files_of(tmp_path)
+    with Index.open(tmp_path) as index:
+        assert index.like("added") and list(index.triplets())
+        assert index.info()["clicks"]["served_lists"]
+    assert files_of(tmp_path) == before
+
+
+@pytest.mark.parametrize("chunk_tokens", [7, 100])
+def test_old_tokens_are_converted_alike_in_chunks_of_any_size(tmp_path, monkeypatch, chunk_tokens):
+    monkeypatch.setattr("clad_search.store.formats.CHUNK_TOKENS", chunk_tokens)
+    unpack("format-3", tmp_path)
+    part = tmp_path / "parts" / read_manifest(tmp_path).segments[0].segment
+    segment = read_part(part, Segment)
+    tokens = segment.tokens.slice(0, len(segment)).values
+    assert tokens.tolist() == np.load(part / "tokens.values.npy").tolist()
 
 
 @pytest.mark.parametrize("format", RELEASED_FORMATS[2:])

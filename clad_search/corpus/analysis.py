@@ -88,7 +88,6 @@ def analyze(
         descriptors=OptionalRows.of(descriptors),
         outlines=OptionalRows.of(outlines),
         pages=OptionalRows.of(_compressed(map(_html, documents))),
-        has_indices=True,
     )
 
 

@@ -1,6 +1,6 @@
 """The context space: a few directions along which the corpus's vocabulary varies."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,7 @@ class Basis:
     name: str
     """This is a hash of the content, under which stored contexts are filed."""
     terms: Array
-    stored: Array = field(metadata={"stored_as": "directions"})
+    stored: Array
     scales: Array | None = None
     """If `stored` is rounded to bytes, this has the size of a step for each term: (terms, 1)."""
 

@@ -54,7 +54,7 @@ class Statistics:
     rows: int
     """The rows below this are in the base segments, which were there at the refresh."""
     mean_length: float
-    boilerplate: Array = field(metadata={"stored_as": "templates"})
+    boilerplate: Array
     basis: Basis
     names: Names
     mentions: Mentions
@@ -162,7 +162,7 @@ class Corpus:
         """Return where a document is published, if that is known."""
         if self.urls and row < len(self.urls.own):
             return self.urls.own.text(row) or None
-        # An index from before format 3 has no table, and nor has a document that is not indexed.
+        # The table may be missing, and has no row for a document that is not indexed.
         reader, local = self.at(row)
         if '"url"' not in reader.segment.details.text(local):
             return None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import chain
 
@@ -85,7 +85,7 @@ class Names:
     lengths: Array
     rarities: Array
     """These run from 1 for a name that one document uses, down to 0 for a name that all use."""
-    matches: Ragged = field(metadata={"stored_as": "bearers"})
+    matches: Ragged
     shortened: Array
     """This tells, for each match, whether the name is less than the whole title."""
 

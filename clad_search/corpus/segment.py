@@ -3,14 +3,14 @@
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from clad_search.corpus.descriptors import Descriptor
-from clad_search.corpus.tokens import Tokens, flat_indices, indexed
+from clad_search.corpus.tokens import Tokens, flat_indices
 from clad_search.documents.structure import FormattedDocument, Heading
 from clad_search.records import Document
 from clad_search.util.ragged import Ragged, spans, starts_of
@@ -32,7 +32,7 @@ _OPTIONAL = "descriptors", "outlines", "pages"
 
 @dataclass(frozen=True, eq=False)
 class OptionalRows(Ragged):
-    """A column that takes no space if all its rows are empty, as they are in formats 1 and 2."""
+    """A column that takes no space if all its rows are empty."""
 
     values: Array = field(default_factory=lambda: np.empty(0, np.uint8))
     starts: Array = field(default_factory=lambda: starts_of([]))
@@ -80,8 +80,9 @@ class Segment:
     named_by_file: Array
     """This tells whether the title is only the file's name."""
     title_lengths: Array
-    stored_tokens: Ragged = field(metadata={"stored_as": "tokens"})
-    ordinals: Ragged = field(metadata={"stored_as": "columns"})
+    stored_tokens: Ragged
+    """Each token is an index into its document's `ordinals`."""
+    ordinals: Ragged
     """These are each document's distinct terms, sorted."""
     embeddings: Array
     """These unit vectors are (documents, width), and the width is 0 without an `embedder`."""
@@ -92,8 +93,6 @@ class Segment:
     """Each row is a JSON list of `OutlineEntry`, or empty if the document has no headings."""
     pages: OptionalRows = field(default_factory=OptionalRows)
     """Each row is HTML in zlib's format, or empty if the document is plain text."""
-    has_indices: bool = False
-    """This tells whether `stored_tokens` are indices into `ordinals`, as they are from format 4."""
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -101,7 +100,7 @@ class Segment:
     @cached_property
     def tokens(self) -> Tokens:
         """These are term ordinals in reading order: the title's, text's and descriptors'."""
-        return Tokens(self.stored_tokens, self.ordinals if self.has_indices else None)
+        return Tokens(self.stored_tokens, self.ordinals)
 
     def text(self, row: int) -> str:
         return _inflated(self.texts[row])
@@ -172,10 +171,7 @@ class Chunk:
     def entries(self) -> Array:
         """Return each token's index among the `ordinals` of all the chunk's documents."""
         segment, bounds = self.segment, (self.rows.start, self.rows.stop)
-        indices = segment.stored_tokens.slice(*bounds)
-        if not segment.has_indices:
-            indices = indexed(indices, len(segment.terms))[1]
-        return flat_indices(indices, segment.ordinals.slice(*bounds))
+        return flat_indices(segment.stored_tokens.slice(*bounds), segment.ordinals.slice(*bounds))
 
     @cached_property
     def positions(self) -> Array:
@@ -202,7 +198,6 @@ def select(segment: Segment, rows: Rows) -> Segment:
     """Return the given documents, without the terms that only the others had."""
     if np.array_equal(rows, np.arange(len(segment))):
         return segment
-    segment = _with_indices(segment)
     taken: dict[str, Any] = {
         name: column.take(rows) if isinstance(column, Ragged) else column[rows]
         for name, column in _per_document(segment).items()
@@ -216,7 +211,6 @@ def select(segment: Segment, rows: Rows) -> Segment:
 
 
 def merge(segments: Sequence[Segment]) -> Segment:
-    segments = list(map(_with_indices, segments))
     if len(segments) == 1:
         return segments[0]
     terms, examples, indices = numbered(np.concatenate([s.terms for s in segments]))
@@ -243,7 +237,7 @@ def merge(segments: Sequence[Segment]) -> Segment:
 
 
 def _per_document(segment: Segment) -> dict[str, Any]:
-    shared = "terms", "words", "embedder", "has_indices"
+    shared = "terms", "words", "embedder"
     return {f.name: _column(segment, f.name) for f in fields(segment) if f.name not in shared}
 
 
@@ -254,16 +248,8 @@ def _column(segment: Segment, name: str) -> Any:
 
 def _segment(terms: Array, words: Ragged, embedder: str, columns: dict[str, Any]) -> Segment:
     optional: dict[str, Any] = {name: OptionalRows.of(columns[name]) for name in _OPTIONAL}
-    return Segment(terms, words, embedder=embedder, has_indices=True, **columns | optional)
+    return Segment(terms, words, embedder=embedder, **columns | optional)
 
 
 def _inflated(stored: Array) -> str:
     return zlib.decompress(stored.data).decode() if len(stored) else ""
-
-
-def _with_indices(segment: Segment) -> Segment:
-    """Bring a segment from before format 4 up to date."""
-    if segment.has_indices:
-        return segment
-    parts = [indexed(chunk.tokens, len(segment.terms))[1] for chunk in segment.chunks()]
-    return replace(segment, stored_tokens=Ragged.join(parts), has_indices=True)

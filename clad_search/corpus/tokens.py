@@ -17,13 +17,11 @@ from clad_search.util.types import Array, Rows
 class Tokens:
     """Reads stored tokens as term ordinals, with a row for each document."""
 
-    def __init__(self, stored: Ragged, ordinals: Ragged | None) -> None:
-        """With no `ordinals`, the stored values are themselves ordinals, as up to format 3."""
+    def __init__(self, stored: Ragged, ordinals: Ragged) -> None:
         self._stored, self._ordinals, self.starts = stored, ordinals, stored.starts
 
     def __getitem__(self, row: int) -> Array:
-        stored = self._stored[row]
-        return stored if self._ordinals is None else self._ordinals[row].take(stored)
+        return self._ordinals[row].take(self._stored[row])
 
     @property
     def lengths(self) -> Array:
@@ -36,14 +34,10 @@ class Tokens:
     def at(self, indices: Array, rows: Rows) -> Array:
         """Return the tokens at n flat indices, each of which comes with its row: (n,)."""
         stored: Array = self._stored.values[indices]
-        if self._ordinals is None:
-            return stored
         return self._ordinals.values.take(self._ordinals.starts[rows] + stored)
 
     def slice(self, start: int, stop: int) -> Ragged:
         stored = self._stored.slice(start, stop)
-        if self._ordinals is None:
-            return stored
         ordinals = self._ordinals.slice(start, stop)
         return Ragged(ordinals.values.take(flat_indices(stored, ordinals)), stored.starts)
 

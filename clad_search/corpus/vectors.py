@@ -57,11 +57,13 @@ class Lookup:
 class Vectors:
     """What scoring reads of a segment. `postings` has each term's rows, by ordinal."""
 
-    codes: Array = field(metadata={"stored_as": "frequencies"})
+    codes: Array
     """These stand for sublinear weighted counts, aligned with the segment's `ordinals`."""
     postings: Ragged
     """The rows may be of a narrow type, which must be widened before any arithmetic."""
-    posting_codes: Array = field(metadata={"stored_as": "posting_frequencies"})
+    posting_codes: Array
+    levels: Array
+    """This has the frequency of each code."""
     norms: Array
     shares: Array
     """Each term has the sum, over distinct texts, of its share of their weight: (terms,)."""
@@ -75,11 +77,9 @@ class Vectors:
     renormed_rows: Rows = field(default_factory=NO_ROWS.copy)
     renormed_norms: Array = field(default_factory=NO_ROWS.copy)
     """These replace the norms of base rows whose unshared terms this segment has come to share."""
-    levels: Array | None = None
-    """This has the frequency of each code. Up to format 3, the codes are the frequencies."""
 
     def frequencies(self, codes: Array) -> Array:
-        return codes if self.levels is None else self.levels.take(codes, mode="clip")
+        return self.levels.take(codes, mode="clip")
 
 
 class StoredRows:

@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 from clad_search import __version__
 from clad_search.errors import CladError
 from clad_search.store.failpoints import failpoint
-from clad_search.store.parts import Checksums, damaged, narrow, stored_name, sync
+from clad_search.store.formats import stored_name
+from clad_search.store.parts import Checksums, damaged, narrow, sync
 
 FORMAT = 5
 MANIFEST = "clad-index.json"
@@ -67,7 +68,7 @@ class Settings:
 class SegmentEntry:
     segment: str
     vectors: str
-    df: str = field(metadata={"stored_as": "holders"})
+    df: str
     deleted: list[int]
     contexts: dict[str, str]
 
@@ -85,15 +86,15 @@ class ModelEntry:
 class Manifest:
     settings: Settings = field(default_factory=Settings)
     generation: int = 0
-    segments: list[SegmentEntry] = field(default_factory=list, metadata={"stored_as": "shards"})
+    segments: list[SegmentEntry] = field(default_factory=list)
     statistics: str | None = None
     recent_names: list[str] = field(default_factory=list)
     links: str | None = None
     urls: str | None = None
     links_resolved: bool = False
-    """This is False in an index from before format 3, until its documents are next updated."""
+    """While this is False, the next update finds every address and link afresh."""
     engine: str | None = None
-    source_state: str | None = field(default=None, metadata={"stored_as": "ledger"})
+    source_state: str | None = None
     models: list[ModelEntry] = field(default_factory=list)
     live: int | None = None
     """This is the version of the model in use. With None, the ranking is untrained."""
@@ -281,13 +282,14 @@ def manifest_copy_faults(folder: Path) -> list[str]:
 
 def _to_json(value: Any) -> Any:
     if is_dataclass(value):
-        return {stored_name(own): _to_json(getattr(value, own.name)) for own in fields(value)}
+        names = [own.name for own in fields(value)]
+        return {stored_name(type(value), name): _to_json(getattr(value, name)) for name in names}
     is_nested = isinstance(value, list) and value and is_dataclass(value[0])
     return list(map(_to_json, value)) if is_nested else value
 
 
 def _from_json(kind: type[T], stored: dict[str, Any]) -> T:
-    names = {stored_name(own): own.name for own in fields(kind)}  # type: ignore[arg-type]
+    names = {stored_name(kind, own.name): own.name for own in fields(kind)}  # type: ignore[arg-type]
     return kind(**{names[name]: value for name, value in stored.items()})
 
 

@@ -8,7 +8,7 @@ import os
 import typing
 import zlib
 from collections.abc import Iterator
-from dataclasses import Field, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -16,6 +16,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from clad_search.errors import DamagedIndexError
+from clad_search.store.formats import format_marks, stored_name, upgraded
 from clad_search.util.mapping import map_file
 from clad_search.util.threads import in_threads
 from clad_search.util.types import Array
@@ -37,7 +38,7 @@ def damaged(path: Path, fault: str) -> DamagedIndexError:
 
 
 def write_part(folder: Path, value: Any) -> None:
-    values = dict(_leaves(value, ""))
+    values = dict(_leaves(value, "")) | format_marks(type(value))
     arrays = {
         name: values.pop(name) for name in list(values) if isinstance(values[name], np.ndarray)
     }
@@ -59,7 +60,7 @@ def read_part(folder: Path, kind: type[T], checksums: Checksums | None = None) -
             else:
                 leaves[name.removesuffix(".npy")] = _as_array(content)
         path = folder
-        return _assemble(kind, leaves, "")
+        return _assemble(kind, upgraded(kind, leaves), "")
     except (FileNotFoundError, NotADirectoryError):
         raise damaged(path, "is missing") from None
     except (OSError, MemoryError, DamagedIndexError):
@@ -159,14 +160,9 @@ def _as_array(content: bytes | mmap.mmap) -> Array:
     return np.frombuffer(content, dtype, offset=header.tell()).reshape(shape)
 
 
-def stored_name(field: Field[Any]) -> str:
-    """Return the field's name on disk, which a renamed field keeps as `stored_as` metadata."""
-    return str(field.metadata.get("stored_as", field.name))
-
-
 def _leaves(value: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for field in fields(value):
-        member, name = getattr(value, field.name), prefix + stored_name(field)
+        member, name = getattr(value, field.name), prefix + stored_name(type(value), field.name)
         if is_dataclass(member):
             yield from _leaves(member, f"{name}.")
         else:
@@ -189,4 +185,4 @@ def _assemble(kind: type[T], leaves: dict[str, Any], prefix: str) -> T:
 def _members(kind: type) -> list[tuple[str, str, Any]]:
     """Return the name, stored name and type of each field of a dataclass."""
     types = typing.get_type_hints(kind)
-    return [(field.name, stored_name(field), types[field.name]) for field in fields(kind)]
+    return [(own.name, stored_name(kind, own.name), types[own.name]) for own in fields(kind)]

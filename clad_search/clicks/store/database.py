@@ -12,6 +12,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from clad_search.clicks.store.formats import (
+    ADDED_TO_FED_CLICKS,
+    add_missing_tables,
+    refuse_newer_format,
+)
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.records import Event
 from clad_search.store.click_files import click_file
@@ -45,9 +50,6 @@ CREATE TABLE pieces (
 ) WITHOUT ROWID;
 """
 
-
-# It is made on first use, and a release that does not know it leaves it alone.
-JUDGED_SCHEMA = "CREATE TABLE IF NOT EXISTS judged (log INTEGER PRIMARY KEY)"
 PAIRS = "pairs"
 """The format of a plain table of pairs."""
 _MOSTLY_DISTINCT = 0.95
@@ -159,13 +161,10 @@ class ClickStore:
         try:
             with closing(sqlite3.connect(uri, uri=True, check_same_thread=False)) as db:
                 (version,) = db.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise CladError(
-                        f"{self.path} has format version {version}, and this release reads up to "
-                        f"{FORMAT_VERSION}; upgrade clad-search."
-                    )
+                refuse_newer_format(self.path, version, FORMAT_VERSION)
                 if version < 1:
                     raise self._damaged("it is not a click store")
+                add_missing_tables(db, ADDED_TO_FED_CLICKS, temporary=True)
                 yield db
         except (sqlite3.Error, struct.error) as error:
             name = getattr(error, "sqlite_errorname", "")
@@ -193,8 +192,7 @@ def count_events(db: sqlite3.Connection) -> ClickSummary:
 
 
 def _judged_logs(db: sqlite3.Connection) -> set[int]:
-    has_table = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'judged'").fetchone()
-    return {log for (log,) in db.execute("SELECT log FROM judged")} if has_table else set()
+    return {log for (log,) in db.execute("SELECT log FROM judged")}
 
 
 def _recorded_summary(db: sqlite3.Connection) -> ClickSummary:

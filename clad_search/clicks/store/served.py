@@ -14,6 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clad_search.clicks.store.database import pack, unpack
+from clad_search.clicks.store.formats import (
+    ADDED_TO_SERVED_LOG,
+    add_missing_tables,
+    refuse_newer_format,
+)
 from clad_search.clicks.store.served_errors import damaged, reporting
 from clad_search.clicks.store.served_retention import OVERSHOOT, delete_old_lists, shrink_file
 from clad_search.errors import CladError
@@ -40,14 +45,6 @@ CREATE TABLE IF NOT EXISTS clicks (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
-# These tables came after format 1, whose readers pass over them. `time` is that of the last search
-# or list. `pruned_votes` holds `Votes`.
-_TOTALS = {
-    "empty_searches": "words TEXT PRIMARY KEY, count INTEGER NOT NULL, time REAL NOT NULL",
-    "pruned_hours": "start INTEGER PRIMARY KEY, lists, clicks, clicked_lists, last_click",
-    "pruned_documents": "key INTEGER PRIMARY KEY, shown, clicks",
-    "pruned_votes": "model, control, lists, voters, margin, visitor, time",
-}
 EMPTY_SEARCHES_KEPT = 10_000
 _BUSY_SECONDS = 10
 _ROWS_A_STATEMENT = 64
@@ -152,11 +149,9 @@ class ServedLog:
         return ServedSummary(lists, clicks)
 
     def rows(self, table: str) -> list[Any]:
-        """Return one of the tables of totals, which an older log lacks."""
+        """Return one of the tables of totals."""
         with self.reading() as db:
-            if db and db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (table,)).fetchone():
-                return db.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall()
-            return []
+            return db.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall() if db else []
 
     def problems(self) -> list[str]:
         """Read the whole file, and return what is wrong with it."""
@@ -189,7 +184,9 @@ class ServedLog:
             reporting(self.path),
             closing(sqlite3.connect(uri, _BUSY_SECONDS, uri=True, check_same_thread=False)) as db,
         ):
-            yield db if _is_set_up(db, self.path) else None
+            if is_set_up := _is_set_up(db, self.path):
+                add_missing_tables(db, ADDED_TO_SERVED_LOG, temporary=True)
+            yield db if is_set_up else None
 
 
 class ServedWriter:
@@ -245,7 +242,7 @@ class ServedWriter:
         """Start an empty log from what `prune_all` gave for another."""
         with reporting(self.path), self._connection() as db:
             db.execute("BEGIN IMMEDIATE")
-            for name in _TOTALS:
+            for name in ADDED_TO_SERVED_LOG:
                 rows = tables.get(name, ())
                 for start in range(0, len(rows), _ROWS_A_STATEMENT):
                     _insert(db, name, rows[start : start + _ROWS_A_STATEMENT])
@@ -254,7 +251,7 @@ class ServedWriter:
         """Turn every list into totals, and return their tables, for a cluster to keep."""
         with reporting(self.path):
             delete_old_lists(self._connection(), 0)
-        return {name: ServedLog(self.path.parent).rows(name) for name in _TOTALS}
+        return {name: ServedLog(self.path.parent).rows(name) for name in ADDED_TO_SERVED_LOG}
 
     def close(self) -> None:
         if self._db is None:
@@ -284,8 +281,7 @@ class ServedWriter:
             db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
             if not is_set_up:
                 db.executescript(_SCHEMA)
-            for name, columns in _TOTALS.items():
-                db.execute(f"CREATE TABLE IF NOT EXISTS {name} ({columns})")
+            add_missing_tables(db, ADDED_TO_SERVED_LOG)
         except BaseException:
             db.close()
             raise
@@ -367,11 +363,7 @@ def _is_set_up(db: sqlite3.Connection, path: Path) -> bool:
         "SELECT (SELECT user_version FROM pragma_user_version), count(*),"
         " total(name IN ('lists', 'clicks')) FROM sqlite_master"
     ).fetchone()
-    if version > FORMAT_VERSION:
-        raise CladError(
-            f"{path} has format version {version}, and this release reads up to "
-            f"{FORMAT_VERSION}; upgrade clad-search."
-        )
+    refuse_newer_format(path, version, FORMAT_VERSION)
     if version < 1 and tables:
         raise damaged(path, "it is not a log of served lists")
     if version and ours < 2:

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from clad_search.clicks.store.formats import refuse_newer_format
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.store.click_files import (
     VERDICTS_LOCK,
@@ -56,11 +57,7 @@ def read_verdicts(folder: Path) -> Verdicts:
     path = Path(click_file(folder, FILE_NAME))
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT_VERSION:
-            raise CladError(
-                f"{path} has format version {stored['format']}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade clad-search."
-            )
+        refuse_newer_format(path, stored["format"], FORMAT_VERSION)
         if stored["crc32"] != _checksum(stored["verdicts"]):
             raise ValueError
     except FileNotFoundError:

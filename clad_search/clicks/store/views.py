@@ -10,16 +10,6 @@ from collections.abc import Iterator
 from clad_search.clicks.logs.reading import VISIT_SECONDS, Line, View, salted_hash
 from clad_search.clicks.store.database import pack
 
-# `page` is a key, the words of a search, or 0 for a page that is not in the index.
-# The table is made on first use, and a release that does not know it leaves it alone.
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS views (
-    visit INTEGER, time REAL, identity INTEGER, log INTEGER, position INTEGER, page NOT NULL,
-    visitor INTEGER, is_arrival INTEGER NOT NULL, ordinal INTEGER NOT NULL,
-    may_be_truncated INTEGER NOT NULL DEFAULT 0,
-    PRIMARY KEY (visit, time, identity)
-) WITHOUT ROWID
-"""
 _ADD = """
 INSERT INTO views VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)
 ON CONFLICT (visit, time, identity) DO UPDATE
@@ -58,7 +48,6 @@ DELETE FROM events WHERE (log, position) IN (
 class Views:
     def __init__(self, db: sqlite3.Connection, salt: bytes) -> None:
         self._db, self._salt = db, salt
-        db.execute(_SCHEMA)
         db.execute("CREATE TEMP TABLE views_read (log, line, visit, time, identity, page, is_new)")
         db.execute("CREATE TEMP TABLE views_used (identity INTEGER PRIMARY KEY)")
 

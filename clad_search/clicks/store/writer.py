@@ -14,7 +14,6 @@ from clad_search.clicks.logs.detect import ParsedLog
 from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.reading import Drop, Line, Piece, View, salted_hash
 from clad_search.clicks.store.database import (
-    JUDGED_SCHEMA,
     PAIRS,
     SCHEMA,
     ClickStore,
@@ -22,6 +21,7 @@ from clad_search.clicks.store.database import (
     event_row,
     known_keys,
 )
+from clad_search.clicks.store.formats import ADDED_TO_FED_CLICKS, add_missing_tables
 from clad_search.clicks.store.history import Fingerprints, Overlap
 from clad_search.clicks.store.searches import Searches
 from clad_search.clicks.store.views import Views
@@ -69,7 +69,6 @@ class ClickWriter:
         self._holder = 0
         """The stored log that the last one added went into."""
         self._changed = False
-        db.execute(JUDGED_SCHEMA)
         db.create_function("known_keys", 1, known_keys, deterministic=True)
         db.execute(
             "CREATE TEMP TABLE staged"
@@ -203,6 +202,7 @@ def writing_clicks(index_folder: Path, *, as_new: bool = False) -> Iterator[Clic
             if not is_fed:
                 db.executescript(SCHEMA)
                 db.execute("INSERT INTO meta VALUES ('salt', ?)", (secrets.token_bytes(16),))
+            add_missing_tables(db, ADDED_TO_FED_CLICKS)
             writer = ClickWriter(db, as_new=as_new)
             yield writer
             changed = writer.finish()
