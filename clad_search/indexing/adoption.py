@@ -11,8 +11,7 @@ from clad_search.corpus.embeddings import embedded
 from clad_search.corpus.vectors import Lookup
 from clad_search.engines.registry import VECTORS
 from clad_search.indexing.renames import Identities
-from clad_search.indexing.repair import repair_index
-from clad_search.indexing.stored import StoredDocuments
+from clad_search.indexing.stored import StoredDocuments, repair_index
 from clad_search.indexing.text_index import KeyChange, write_text_index
 from clad_search.progress import SILENT, Progress
 from clad_search.ranking.graph import ClickGraph

@@ -11,11 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from clad_search.clicks.store.database import ClickStore
-from clad_search.clicks.store.rekeying import rekey_click_files
+from clad_search.clicks.store.database import ClickStore, pack, unpack
+from clad_search.clicks.store.errors import reporting
 from clad_search.clicks.store.served import ServedLog
-from clad_search.clicks.store.served_errors import reporting
-from clad_search.clicks.store.verdicts import verdict_problems
+from clad_search.clicks.store.verdicts import read_verdicts, verdict_problems, write_verdicts
 from clad_search.errors import CladError, DamagedIndexError, UsageError
 from clad_search.indexing.adoption import Adoption
 from clad_search.indexing.check import damaged_files
@@ -36,6 +35,15 @@ from clad_search.store.manifest import (
 from clad_search.store.parts import Checksums, faults, narrow, seal, sync
 from clad_search.store.snapshot import Snapshot
 from clad_search.store.transaction import Transaction, transaction
+
+_REKEYING = {
+    "events": "source = one(source), shown = many(shown), clicked = many(clicked)",
+    "pieces": "source = one(source), keys = many(keys)",
+    "views": "page = one(page)",
+    # A list stores no `names` while they equal its keys.
+    "lists": "source = one(source), shown = many(shown), names = coalesce(names, shown)",
+}
+"""These are the tables that hold keys, each with what to set."""
 
 
 def back_up(folder: Path, target: Path, progress: Progress = SILENT) -> None:
@@ -206,9 +214,30 @@ def _stage(
             writer.execute("PRAGMA journal_mode = DELETE")
     if stage.exists():
         if new_keys:
-            rekey_click_files(stage, new_keys)
+            _rekey_click_files(stage, new_keys)
         for path in (*stage.iterdir(), stage):
             sync(path)
+
+
+def _rekey_click_files(folder: Path, new_keys: Mapping[int, int]) -> None:
+    """Give documents their new keys. The files change in place, so nothing else may use them."""
+
+    def one(key: int) -> int:
+        return new_keys.get(key, key)
+
+    for path in filter(Path.exists, (folder / files.FED_CLICKS, folder / files.SERVED_LOG)):
+        with reporting(path), closing(sqlite3.connect(path)) as db, db:
+            db.create_function("one", 1, one)
+            db.create_function("many", 1, lambda keys: pack(list(map(one, unpack(keys)))))
+            tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+            for table in tables & _REKEYING.keys():
+                db.execute(f"UPDATE {table} SET {_REKEYING[table]}")
+    if verdicts := read_verdicts(folder):
+        rekeyed = {
+            one(source): [each._replace(target=one(each.target)) for each in own]
+            for source, own in verdicts.items()
+        }
+        write_verdicts(folder / files.VERDICTS, rekeyed)
 
 
 def _mode(path: Path) -> int:

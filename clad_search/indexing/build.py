@@ -16,7 +16,6 @@ from clad_search.indexing.changes import ChangeSet
 from clad_search.indexing.folder_source import FolderSource
 from clad_search.indexing.jsonl_source import JsonLinesSource
 from clad_search.indexing.list_source import EditSource, FileSource, ListSource
-from clad_search.indexing.repair import repair_index
 from clad_search.indexing.settings import (
     FIELD_OPTIONS,
     BuildOptions,
@@ -27,7 +26,7 @@ from clad_search.indexing.settings import (
     with_options,
 )
 from clad_search.indexing.sources import DocumentSource
-from clad_search.indexing.stored import StoredDocuments
+from clad_search.indexing.stored import StoredDocuments, repair_index
 from clad_search.indexing.text_index import clean_up_text_index
 from clad_search.indexing.writer import IndexWriter
 from clad_search.progress import Progress

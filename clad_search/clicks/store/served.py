@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clad_search.clicks.store.database import pack, unpack
+from clad_search.clicks.store.errors import damaged, reporting
 from clad_search.clicks.store.formats import (
     ADDED_TO_SERVED_LOG,
     add_missing_tables,
     refuse_newer_format,
 )
-from clad_search.clicks.store.served_errors import damaged, reporting
 from clad_search.clicks.store.served_retention import OVERSHOOT, delete_old_lists, shrink_file
 from clad_search.errors import CladError
 from clad_search.store.click_files import click_file, finish_restore, remember_click_files

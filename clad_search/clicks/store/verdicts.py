@@ -87,7 +87,7 @@ def editing_verdicts(folder: Path) -> Iterator[Verdicts]:
     """Yield the verdicts to be changed in place, and store them if the block ends well."""
     from filelock import FileLock, Timeout
 
-    from clad_search.clicks.store.write_errors import write_advice
+    from clad_search.clicks.store.errors import write_advice
 
     path = folder / FILE_NAME
     try:

@@ -21,11 +21,11 @@ from clad_search.clicks.store.database import (
     event_row,
     known_keys,
 )
+from clad_search.clicks.store.errors import write_advice
 from clad_search.clicks.store.formats import ADDED_TO_FED_CLICKS, add_missing_tables
 from clad_search.clicks.store.history import Fingerprints, Overlap
 from clad_search.clicks.store.searches import Searches
 from clad_search.clicks.store.views import Views
-from clad_search.clicks.store.write_errors import write_advice
 from clad_search.errors import CladError
 from clad_search.records import Event
 from clad_search.store.failpoints import failpoint

@@ -1,5 +1,6 @@
-"""What the owner is told when the served log cannot be used."""
+"""What the owner is told when a click file cannot be read or written."""
 
+import errno
 import sqlite3
 import struct
 from collections.abc import Iterator
@@ -35,3 +36,20 @@ def damaged(path: Path, cause: str) -> DamagedIndexError:
     return DamagedIndexError(
         f"{path} is damaged ({cause}); restore it, or move it away to start a new log."
     )
+
+
+def write_advice(error: OSError | sqlite3.Error) -> str:
+    """The next step, for the errors whose cause is certain."""
+    if isinstance(error, OSError):
+        name = errno.errorcode.get(error.errno or 0, "")
+    else:
+        name = getattr(error, "sqlite_errorname", "")
+    if name in ("ENOSPC", "EDQUOT", "SQLITE_FULL"):
+        return " Check the free space on its disk, and in the temporary folder."
+    if name == "EFBIG":
+        return " Check the limit on file size."
+    if name in ("EACCES", "EPERM", "EROFS") or name.startswith("SQLITE_READONLY"):
+        return " Check that you may write there."
+    if name == "SQLITE_ERROR":
+        return f" This is SQLite {sqlite3.sqlite_version}; 3.34 and later are known to work."
+    return ""
