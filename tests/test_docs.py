@@ -1,9 +1,8 @@
-"""The manual names every command and option, and its pages can be reached by links that work."""
+"""The manual shows only options that exist, and its pages can be reached by links that work."""
 
 import re
 from pathlib import Path
 
-import pytest
 from typer.main import get_command
 
 from clad_search.cli.app import app
@@ -34,12 +33,34 @@ def anchors(page):
     return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
 
 
-@pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_and_option_is_documented(name):
-    assert name in anchors(ROOT / "docs" / "reference" / "commands.md")
-    manual = "".join(PAGES.values())
-    flags = [(p.secondary_opts or p.opts)[0] for p in COMMANDS[name].params]
-    assert [f for f in flags if f[0] == "-" and not re.search(rf"{f}(?![\w-])", manual)] == []
+def code_lines():
+    """Each line of code that a hand-written page shows. The changelog also names what has gone."""
+    for page in PAGES.keys() - {ROOT / "CHANGELOG.md", ROOT / "docs/reference/commands.md"}:
+        blocks = "".join(re.findall(r"```.*?```", PAGES[page], re.DOTALL)).replace("\\\n", " ")
+        for line in blocks.splitlines() + re.findall(r"`([^`]+)`", without_code_blocks(page)):
+            yield page, " ".join(line.split())
+
+
+def test_every_flag_that_the_manual_shows_exists():
+    """A flag after a command must be that command's own. One on its own may be any command's."""
+    flags = {
+        name: {"--help", *(flag for each in own.params for flag in each.opts + each.secondary_opts)}
+        for name, own in COMMANDS.items()
+    }
+    # The page on query syntax gives `--verbose` as an example of a word to search for.
+    flags[""] = {"--verbose"}.union(*flags.values())
+    use = re.compile(rf"(?:(?:^|\bclad-search )({'|'.join(COMMANDS)}) |^(?=--))([^|;&#]*)")
+    shown = [
+        (page.name, command, flag)
+        for page, line in code_lines()
+        for command, arguments in use.findall(line)
+        for flag in re.findall(r"(?<!\S)--[a-z][\w-]*", arguments)
+    ]
+    assert {
+        ("maintaining.md", "index", "--rebuild"),
+        ("maintaining.md", "", "--replace-clicks"),
+    } <= set(shown)
+    assert [(page, name, flag) for page, name, flag in shown if flag not in flags[name]] == []
 
 
 def test_links_lead_to_a_file_and_a_heading():

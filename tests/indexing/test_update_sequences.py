@@ -1,11 +1,17 @@
 """Seeded random changes to a folder, against a fresh build of the same folder."""
 
+import operator
 import os
 import random
 from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
 
 from clad_search import Index
 from clad_search.corpus import assembly
@@ -15,6 +21,16 @@ from tests.indexes import ENGINES, held, ids, note, notes
 from tests.planted import vocabulary, write_folder
 
 STEPS = 7
+NAMES = st.sampled_from(["a.md", "b.md", "c.md", "sub/a.md", "sub/é.md"])
+WORDS = ["oak", "elm", "moss", "fern", "birch"]
+TEXTS = st.builds(
+    "{}{}{}".format,
+    st.sampled_from(["", "# Moss\n\n", "---\ntags: [elm]\n---\n", "---\ndraft: true\n---\n"]),
+    st.lists(st.sampled_from(WORDS), min_size=1, max_size=6).map(" ".join),
+    st.sampled_from(["", " [see](/home.md)"]),
+)
+# A link follows a rename, of which a fresh build cannot know. So the linked page is never renamed.
+HOME = st.sampled_from([{}, {"home.md": "a walk in the woods"}])
 
 
 class Author:
@@ -96,3 +112,41 @@ def test_any_sequence_of_changes_ends_like_a_fresh_build(tmp_path, monkeypatch, 
         assert gap < (1e-3 if is_fresh else 0.15)
         assert shared >= 0.85
     assert seen["refreshes"] and seen["small"]
+
+
+@st.composite
+def histories(draw):
+    """The states of a folder. They share a few texts, so files are also renamed and copied."""
+    texts = st.sampled_from(draw(st.lists(TEXTS, min_size=3, max_size=6, unique=True)))
+    folders = st.builds(operator.or_, st.dictionaries(NAMES, texts, min_size=2), HOME)
+    return draw(st.lists(folders, min_size=2, max_size=3))
+
+
+def scores(index):
+    """Copies are all shown, since which one stands for the others depends on which came first."""
+    options = {"k": 9, "drafts": True, "duplicates": True}
+    lists = {id: index.like(id, **options) for id in index}
+    lists |= {word: index.search(word, **options) for word in WORDS}
+    return {(source, hit.id): hit.score for source, hits in lists.items() for hit in hits}
+
+
+# The examples are small already, and shrinking one would take minutes.
+@settings(max_examples=10, derandomize=True, database=None, deadline=None, phases=[Phase.generate])
+@given(histories())
+def test_an_update_equals_a_fresh_build(history):
+    """In so small an index any change refreshes the statistics, so even the scores are equal."""
+    with TemporaryDirectory() as scratch, patch("os.fsync"):
+        root = Path(scratch)
+        before, *later = history
+        docs = write_folder(root / "docs", before)
+        index = Index.build(docs, root / "updated", jobs=1)
+        for files in later:
+            for name in before.keys() - files.keys():
+                (docs / name).unlink()
+            write_folder(docs, dict(files.items() - before.items()))
+            index.update(jobs=1)
+            before = files
+        with index, Index.build(docs, root / "fresh", jobs=1) as fresh:
+            assert index.check() == []
+            assert {id: index.get(id) for id in index} == {id: fresh.get(id) for id in before}
+            assert scores(index) == pytest.approx(scores(fresh), abs=1e-3)

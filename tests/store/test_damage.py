@@ -38,7 +38,9 @@ def truncate(path):
 def stored_files(folder):
     """The record of the last training is left out: it only saves work, and may be deleted."""
     files = files_of(folder).items()
-    return [folder / name for name, content in files if content and name != last_run.FILE_NAME]
+    paths = [folder / name for name, content in files if content and name != last_run.FILE_NAME]
+    assert paths
+    return paths
 
 
 def confirm_works_or_says_why(outcome):
@@ -95,7 +97,9 @@ def test_noise_in_a_mapped_array_gives_no_traceback_or_crash(cli, trained, monke
     monkeypatch.setattr(parts, "_MAP_FROM_BYTES", 1)
     rng = random.Random(0)
     paths = [path for path in stored_files(trained.path) if path.suffix == ".npy"]
-    for path in paths if EVERY_FILE else [p for p in paths if p.match("vectors-*/post*")]:
+    postings = [path for path in paths if path.match("vectors-*/post*")]
+    assert postings
+    for path in paths if EVERY_FILE else postings:
         content = path.read_bytes()
         for start in (20, 128, 136):
             path.write_bytes(content[:start] + rng.randbytes(max(len(content) - start, 0)))
