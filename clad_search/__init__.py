@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from clad_search.evaluation.html import html_page
     from clad_search.evaluation.trec import run_lines
     from clad_search.index import Index, check_index
-    from clad_search.indexing.build import BuildOptions
+    from clad_search.indexing.settings import BuildOptions
     from clad_search.training.options import TrainOptions
 
 __version__ = "0.1.0"
@@ -112,7 +112,7 @@ __all__ = [
 
 # These load on first use, so that `clad-search --help` does not wait for NumPy.
 _LAZY = {
-    "BuildOptions": "indexing.build",
+    "BuildOptions": "indexing.settings",
     "EvaluateOptions": "evaluation.evaluate",
     "FeedOptions": "clicks.ingest",
     "Index": "index",

@@ -9,8 +9,6 @@ from clad_search.progress import SILENT, Progress
 from clad_search.reports import ModelInfo, TrainReport
 from clad_search.search.backend import Backend
 from clad_search.searchable import Searchable
-from clad_search.server.settings import Settings
-from clad_search.server.start import start
 from clad_search.store.manifest import is_bundle
 
 _SAMPLE = 10_000
@@ -33,12 +31,6 @@ class Bundle(Searchable):
     def is_at(path: str | Path) -> bool:
         """Tell whether the folder `path` holds a bundle."""
         return is_bundle(Path(path))
-
-    def serve(
-        self, settings: Settings | None = None, *, host: str = "127.0.0.1", port: int = 8000
-    ) -> None:
-        """Serve as `Index.serve` does, with the log and the models in the cluster."""
-        start(self._bundle.folder, settings, host, port, self._progress.note)
 
     def train(
         self,
@@ -79,6 +71,10 @@ class Bundle(Searchable):
         version = self._current().roll_back(version, self._progress)
         self._backend = None
         return version
+
+    @property
+    def _folder(self) -> Path:
+        return self._bundle.folder
 
     def _current(self) -> Backend:
         from clad_search.bundle.backend import ClusterBackend

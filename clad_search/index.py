@@ -36,8 +36,6 @@ from clad_search.search.backend import FolderBackend
 from clad_search.search.related_lists import RelatedLists
 from clad_search.search.request import SearchOptions, SearchRequest, takes_search_options
 from clad_search.searchable import Searchable, read_source
-from clad_search.server.settings import Settings
-from clad_search.server.start import start
 
 _ATTACHING = ("from_whoosh", "from_opensearch")
 
@@ -176,7 +174,8 @@ class Index(Searchable):
         They may be dicts or a DataFrame. `id_field`, `text_field` and `title_field` are as in
         `build`, and default to those that it was given.
         """
-        from clad_search.indexing.build import BuildOptions, edit_index
+        from clad_search.indexing.build import edit_index
+        from clad_search.indexing.settings import BuildOptions
 
         options = options_of(BuildOptions, locals())
         return edit_index(self._folder, documents, [], self._progress, options)
@@ -413,25 +412,34 @@ class Index(Searchable):
 
         return write_bundle(self._folder, Path(out), self._progress)
 
-    def serve(
-        self, settings: Settings | None = None, *, host: str = "127.0.0.1", port: int = 8000
-    ) -> None:
-        """Serve a search page and an HTTP API until interrupted, and log their clicks.
-
-        Args:
-            settings: Who may call, the limits and the experiments, as a `ServerSettings`.
-            host: The address to listen on.
-            port: The port. 0 takes a free one. The address goes to the index's `progress`.
-        """
-        # The server follows commits by itself, and a commit held here would stay on disk.
-        self._backend = None
-        start(self._folder, settings, host, port, self._progress.note)
-
     def info(self) -> dict[str, Any]:
         """Return what the index holds, under the keys that `clad-search info --json` prints."""
-        from clad_search.info import describe_index
+        from clad_search.store.models import list_models
+        from clad_search.training.advice import click_totals, training_advice
 
-        return describe_index(self._current())
+        backend = self._current()
+        snapshot, manifest, settings = backend.snapshot, backend.manifest, backend.manifest.settings
+        clicks = click_totals(snapshot.folder)
+        return {
+            "path": str(snapshot.folder),
+            "format": manifest.format,
+            "documents": snapshot.corpus.size,
+            "source": settings.source,
+            "engine": settings.engine,
+            "language": settings.language,
+            "embeddings": settings.embeddings or None,
+            "site_url": settings.site_url or None,
+            "url_patterns": list(settings.url_patterns),
+            "sitemap": settings.sitemap or None,
+            "bytes": sum(
+                size for files in manifest.checksums.values() for size, _ in files.values()
+            ),
+            "skipped": snapshot.source_state.skipped,
+            "clicks": clicks,
+            "labels": settings.labels,
+            "model": next((model._asdict() for model in list_models(manifest) if model.live), None),
+            "advice": training_advice(backend, clicks, snapshot.folder),
+        }
 
     def check(self) -> list[str]:
         """Return what is wrong with the files, which is nothing for a sound index."""
@@ -520,7 +528,8 @@ def _build(
     progress: Progress,
 ) -> BuildReport:
     from clad_search.engines.options import chosen_engine
-    from clad_search.indexing.build import BuildOptions, build_index
+    from clad_search.indexing.build import build_index
+    from clad_search.indexing.settings import BuildOptions
     from clad_search.util.dask_cluster import dask_cluster
 
     # The fields are either an attached index's, which its engine reads, or a table's.

@@ -14,10 +14,14 @@ from clad_search.records import Document, Hit
 from clad_search.search.backend import Backend
 from clad_search.search.pipeline import search
 from clad_search.search.request import SearchOptions, SearchRequest, takes_search_options
+from clad_search.server.settings import Settings
+
+_SERVE_EXTRA = ("fastapi", "pydantic", "starlette", "uvicorn")
 
 
 class Searchable(ABC):
     _progress: Progress
+    _backend: Backend | None
 
     @takes_search_options
     def query(
@@ -98,9 +102,35 @@ class Searchable(ABC):
         given = [each if isinstance(each, Document) else as_id(each) for each in listed(candidates)]
         return rerank(request, self._current(), given).hits
 
+    def serve(
+        self, settings: Settings | None = None, *, host: str = "127.0.0.1", port: int = 8000
+    ) -> None:
+        """Serve a search page and an HTTP API until interrupted, and log their clicks.
+
+        Args:
+            settings: Who may call, the limits and the experiments, as a `ServerSettings`.
+            host: The address to listen on.
+            port: The port. 0 takes a free one. The address goes to the index's `progress`.
+        """
+        try:
+            from clad_search.server.running import run
+        except ModuleNotFoundError as error:
+            if (error.name or "").partition(".")[0] not in _SERVE_EXTRA:
+                raise
+            raise CladError(
+                "Serving needs FastAPI and uvicorn. In a clone, run: pip install '.[serve]'"
+            ) from None
+        # The server follows commits by itself, and a commit held here would stay on disk.
+        self._backend = None
+        run(self._folder, settings or Settings(), host, port, self._progress.note)
+
     def interleaving(self) -> list[InterleavingComparison]:
         """Return which model readers prefer, for each pair that `serve` has interleaved."""
         return self._current().comparisons()
+
+    @property
+    @abstractmethod
+    def _folder(self) -> Path: ...
 
     @abstractmethod
     def _current(self) -> Backend:

@@ -16,7 +16,7 @@ LAYERS = [
     {"cli", "generators"},
     {"plugin", "langchain"},
     {"index", "bundled", "estimators", "aspects"},
-    {"info", "searchable"},
+    {"searchable"},
     {"server"},
     {"evaluation"},
     {"bundle"},

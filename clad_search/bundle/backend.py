@@ -21,7 +21,7 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import row_now
 from clad_search.corpus.matching import Matcher
 from clad_search.corpus.names import STRENGTH
-from clad_search.engines.opensearch.errors import AccessError
+from clad_search.engines.opensearch.cluster import AccessError
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector, document_query, text_query
@@ -30,8 +30,7 @@ from clad_search.search.backend import OvertakenError, Trained, change_mark
 from clad_search.search.engine_candidates import ASPECT_CANDIDATES, ENGINE_CANDIDATES
 from clad_search.search.request import Candidates, SearchRequest
 from clad_search.search.scope import Scope
-from clad_search.store.manifest import BUNDLE_CONTENTS, Manifest
-from clad_search.store.models import UNTRAINED
+from clad_search.store.manifest import BUNDLE_CONTENTS, UNTRAINED, Manifest
 from clad_search.text.query import Query
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.topk import largest

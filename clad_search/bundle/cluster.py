@@ -1,14 +1,13 @@
 """A bundle's connection to its cluster, which finds and fetches the documents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 
 from clad_search.bundle.fetched import Fetched, FetchedCorpus
 from clad_search.bundle.format import read_bundle
-from clad_search.bundle.shared import SharedRecords
 from clad_search.engines.external import ExternalAdapter, query_of_words
 from clad_search.engines.protocol import ExternalSearcher, Fetching, Searcher
 from clad_search.engines.registry import load_engine
@@ -30,6 +29,30 @@ MOST_MATCHES = 1000
 
 Wanted = Query | Mapping[str, float]
 """The cluster is asked for the matches of keywords, or for documents with weighted words."""
+
+Record: TypeAlias = dict[str, Any]
+
+
+class SharedRecords(Protocol):
+    """JSON records by kind and id. `engines.opensearch.side_indexes` explains each method."""
+
+    name: str
+
+    def create(self, kind: str, mappings: Record) -> None: ...
+
+    def put(self, kind: str, records: Mapping[str, Record]) -> set[str]: ...
+
+    def get(self, kind: str, ids: Collection[str]) -> dict[str, Record]: ...
+
+    def read(self, kind: str, id: str) -> tuple[Record | None, Record | None]: ...
+
+    def replace(self, kind: str, id: str, record: Record, revision: Record | None) -> bool: ...
+
+    def scan(self, kind: str) -> Iterator[Record]: ...
+
+    def delete(self, kind: str, field: str, values: Collection[str]) -> None: ...
+
+    def close(self) -> None: ...
 
 
 class OpenBundle:

@@ -46,12 +46,12 @@ class Summary:
     """What scores depend on, of the corpus as a whole. Rows are the catalogue's."""
 
     terms: Array
-    df: Array = field(metadata={"stored_as": "holders"})
+    df: Array
     shares: Array
     context_words: Ragged
     """For each term of the model's basis, what to ask the engine for."""
     mean_length: float
-    boilerplate: Array = field(metadata={"stored_as": "templates"})
+    boilerplate: Array
     names: Names
     """A match of -1 is a document that is gone."""
     mention_counts: Array = field(default_factory=NO_ROWS.copy)

@@ -14,12 +14,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from clad_search.bundle.cluster import Record, SharedRecords
 from clad_search.bundle.format import Contents
-from clad_search.bundle.shared import Record, SharedRecords
 from clad_search.errors import CladError
 from clad_search.ranking.model import Model
-from clad_search.store.manifest import FORMAT, Manifest, ModelEntry, Settings
-from clad_search.store.models import UNTRAINED, rollback_target
+from clad_search.store.manifest import FORMAT, UNTRAINED, Manifest, ModelEntry, Settings
+from clad_search.store.models import rollback_target
 from clad_search.store.parts import read_part, write_part
 
 MODELS = "clad_models"

@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 
-from clad_search.bundle.shared import Record, SharedRecords
+from clad_search.bundle.cluster import Record, SharedRecords
 from clad_search.clicks.events import compare_lists
 from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store import verdicts

@@ -6,10 +6,8 @@ import typer
 
 from clad_search import __version__
 from clad_search.cli import (
-    bundle,
     classify,
     evaluate,
-    export,
     feed,
     feedback,
     index,
@@ -17,7 +15,6 @@ from clad_search.cli import (
     query,
     rerank,
     serve,
-    terms,
     train,
     triplets,
 )
@@ -36,13 +33,13 @@ for command in (
     feed.feed,
     feedback.feedback,
     train.train,
-    export.export,
+    query.export,
     triplets.triplets,
     evaluate.evaluate,
     classify.classify,
-    terms.terms,
+    classify.terms,
     rerank.rerank,
-    bundle.bundle,
+    maintain.bundle,
     serve.serve,
     serve.interleaving,
     maintain.info,

@@ -1,4 +1,4 @@
-"""`classify`."""
+"""`classify` and `terms`, which ask what the model knows."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ import typer
 from clad_search import UsageError
 from clad_search.cli import options as shared
 from clad_search.cli.query import given_text
-from clad_search.cli.terminal import show, show_json, show_table
+from clad_search.cli.terminal import say, show, show_json, show_table
 
 
 def classify(
@@ -47,3 +47,20 @@ def classify(
         for n in found.neighbours
     ]
     show_table([["Vote", "Score", "Label", "Neighbour"], *voters], numeric=[0, 1])
+
+
+def terms(
+    word: Annotated[str, typer.Argument(metavar="WORD", help="A word of the indexed documents.")],
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="The most words to list.")] = 40,
+    index: shared.IndexOption = shared.DEFAULT_INDEX,
+    as_json: shared.JsonOption = False,
+    baseline: shared.BaselineOption = False,
+) -> None:
+    """List the words that the model ties to a word."""
+    found = shared.open_index(index).terms(word, k, baseline=baseline)
+    if as_json:
+        show_json({"terms": found})
+    elif found:
+        show_table([[f"{tied.weight:z.4f}", tied.word] for tied in found], numeric=[0])
+    else:
+        say(f"The model ties no other word to {word!r}.")

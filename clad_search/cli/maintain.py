@@ -1,4 +1,4 @@
-"""`info`, `check`, `models`, `rollback`, `backup` and `restore`."""
+"""`info`, `check`, `models`, `rollback`, `backup`, `restore` and `bundle`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -146,3 +146,15 @@ def restore(
 
     Index.restore(source, index, replace_clicks=replace_clicks, progress=TerminalProgress())
     show(f"Restored {index} from {source}.")
+
+
+def bundle(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    index: IndexOption = DEFAULT_INDEX,
+) -> None:
+    """Write a bundle for ranking OpenSearch's documents.
+
+    It holds all that a process needs to rank them, without a copy of them.
+    """
+    size = open_index(index).bundle(out)
+    say(f"Wrote a bundle of {size / 1e6:,.1f} MB to {out}.")

@@ -1,9 +1,10 @@
-"""`query`."""
+"""`query` and `export`, which make lists."""
 
 import shutil
 import sys
 import textwrap
 from dataclasses import asdict
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -117,3 +118,40 @@ def _show_under(text: str) -> None:
     width = max(shutil.get_terminal_size((100, 24)).columns - len(_INDENT), 30)
     for line in textwrap.wrap(plain(text), min(width, 110)):
         show(_INDENT + line)
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    json = "json"
+    csv = "csv"
+
+
+@shared.with_search_options
+def export(
+    options: dict[str, Any],
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="FILE",
+            help="The file to write; - is standard output, and .gz compresses.",
+        ),
+    ],
+    format: Annotated[
+        Format | None,
+        typer.Option(
+            metavar="|".join(Format),
+            help="A line for each list (the default); one object keyed by id, for a site "
+            "generator; or a row for each result, for a spreadsheet.",
+        ),
+    ] = None,
+    k: shared.KOption = 10,
+    index: shared.IndexOption = shared.DEFAULT_INDEX,
+    jobs: shared.JobsOption = None,
+    scheduler: shared.SchedulerOption = None,
+) -> None:
+    """Write every document's related list."""
+    lists = shared.open_index(index).export(k, jobs=jobs, scheduler=scheduler, **options)
+    written = lists.write(out, format.value if format else "jsonl")
+    say(f"Wrote {counted(written, 'list')}.")
+    if format is None and (named := out.suffix.lower()[1:]) in ("json", "csv"):
+        say(f"The file holds JSON Lines. For {named.upper()}, add --format {named}.")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from clad_search.ranking.query import is_query
 from clad_search.records import UNKNOWN_KEY, Event
 from clad_search.util.hashing import stable_hash
 from clad_search.util.sorted_arrays import locate
@@ -89,7 +90,7 @@ class Evidence:
             known: Array = locate(ordered, rows["target"])[1] & (rows["target"] != rows["source"])
             if rows.dtype == TRIPLET:
                 known &= locate(ordered, rows["farther"])[1]
-            known &= (rows["source"] < 0) | locate(ordered, rows["source"])[1]
+            known &= is_query(rows["source"]) | locate(ordered, rows["source"])[1]
             return known
 
         return self.where(is_known)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from clad_search.corpus.basis import Basis
 from clad_search.corpus.corpus import Corpus
@@ -18,6 +18,13 @@ from clad_search.util.types import NO_ROWS, Array, Keys
 
 UNTRAINED_ASPECTS = ("mention", "phrase", "embeddings", "links", "titles", "groups", "expansion")
 """Those with something to say before any training."""
+
+
+class Head(NamedTuple):
+    """Each kind of source has weights of its own."""
+
+    is_keywords: bool
+    has_clicks: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +69,12 @@ class Model:
     ignores_layout: bool = False
     """False if it is from a release that took all traffic for judgements."""
 
-    def heads(self) -> dict[tuple[bool, bool], Weights]:
-        """The weights for a source, by whether it is keywords and whether it has clicks."""
+    def heads(self) -> dict[Head, Weights]:
         return {
-            (False, True): self.documents,
-            (False, False): self.new_documents or self.documents,
-            (True, True): self.keywords,
-            (True, False): self.new_keywords or self.keywords,
+            Head(is_keywords=False, has_clicks=True): self.documents,
+            Head(is_keywords=False, has_clicks=False): self.new_documents or self.documents,
+            Head(is_keywords=True, has_clicks=True): self.keywords,
+            Head(is_keywords=True, has_clicks=False): self.new_keywords or self.keywords,
         }
 
     def as_checked(self, allowed: ClickGraph) -> "Model":

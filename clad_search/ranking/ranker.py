@@ -12,13 +12,20 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.ranking.aspects.registry import OWN_CLICKS
 from clad_search.ranking.context import ContextScores
 from clad_search.ranking.features import Features
-from clad_search.ranking.model import UNTRAINED_ASPECTS, Model, chosen_aspects, untrained_model
+from clad_search.ranking.model import (
+    UNTRAINED_ASPECTS,
+    Head,
+    Model,
+    chosen_aspects,
+    untrained_model,
+)
 from clad_search.ranking.prepared import PreparedQuery
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.retrieval import approximate, bounded
 from clad_search.ranking.retrieval.batch import term_products
 from clad_search.ranking.retrieval.exhaustive import best_of, best_rows, masked
 from clad_search.ranking.scorer import Scorer
+from clad_search.ranking.tuning import TUNING
 from clad_search.ranking.weights import Weights
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.types import Array, Mask, Rows, Scores
@@ -27,9 +34,6 @@ Mix: TypeAlias = Sequence[tuple[QueryVector, float]]
 """Sources, each with its share of the score. A negative share steers away from its source."""
 
 _BATCH_SOURCES = 100
-_NEIGHBOURHOOD, _LEAST_COVERED = 40, 0.35
-_LEAST_ALLOWED = 0.9
-"""A shortlist is made before any filter, so it serves only while most rows are allowed."""
 
 
 class Retriever(Enum):
@@ -55,7 +59,9 @@ class Ranker:
         self._heads = {kind: self._aligned(weights) for kind, weights in model.heads().items()}
         self._context = ContextScores(corpus, self.contexts, self.features.targets)
         self._bounds = {
-            has_clicks: bounded.ContextBounds(self._context, self._heads[False, has_clicks].context)
+            has_clicks: bounded.ContextBounds(
+                self._context, self._heads[Head(is_keywords=False, has_clicks=has_clicks)].context
+            )
             for has_clicks in (False, True)
         }
 
@@ -114,7 +120,7 @@ class Ranker:
         return self if query.weights is self.weights_for(query.source) else self._fallback
 
     def weights_for(self, source: QueryVector) -> Weights:
-        return self._heads[source.is_keywords, self.model.graph.has_source(source.key)]
+        return self._heads[Head(source.is_keywords, self.model.graph.has_source(source.key))]
 
     def bounds_for(self, source: QueryVector) -> bounded.ContextBounds:
         return self._bounds[self.model.graph.has_source(source.key)]
@@ -134,9 +140,9 @@ class Ranker:
             return False
         if not len(model.trained_keys):
             return True
-        nearest = self.corpus.keys[scorer.nearest[:_NEIGHBOURHOOD]]
+        nearest = self.corpus.keys[scorer.nearest[: TUNING.coverage_neighbours]]
         covered = np.count_nonzero(values_at(model.trained_keys, model.is_covered, nearest))
-        return bool(covered >= _LEAST_COVERED * len(nearest))
+        return bool(covered >= TUNING.least_covered * len(nearest))
 
     @cached_property
     def _fallback(self) -> "Ranker":
@@ -158,7 +164,9 @@ class Ranker:
 
     @cached_property
     def _shortlister(self) -> approximate.Shortlister:
-        prior_weights = self._heads[False, True].context[-1, self.model.basis.size :]
+        prior_weights = self._heads[Head(is_keywords=False, has_clicks=True)].context[
+            -1, self.model.basis.size :
+        ]
         return approximate.Shortlister(self._context, prior_weights)
 
     def _aligned(self, weights: Weights) -> Weights:
@@ -196,8 +204,8 @@ class Ranking:
         if self._retrievers[0] is Retriever.APPROXIMATE:
             rows, scores = self._shortlist
             kept = scores > -np.inf if allowed is None else allowed[rows] & (scores > -np.inf)
-            enough = max(k, _LEAST_ALLOWED * len(rows))
-            if k <= 0.6 * approximate.SHORTLIST and np.count_nonzero(kept) >= enough:
+            enough = max(k, TUNING.least_allowed * len(rows))
+            if k <= TUNING.most_listed * TUNING.shortlist and np.count_nonzero(kept) >= enough:
                 return best_of(corpus, rows[kept], scores[kept], k)
             del self._retrievers[0]
         if self._retrievers[0] is Retriever.BOUNDED:

@@ -107,6 +107,10 @@ class RankingTuning:
     """The paper's measures reorder so many rows. On all, they put unrelated ones first."""
     most_unseen_share: float = 0.25
     """A model is due for training once this share of the documents is newer than it."""
+    coverage_neighbours: int = 40
+    """So many of a source's nearest documents show whether the model was trained on its subject."""
+    least_covered: float = 0.35
+    """If the evidence covered a smaller share of those, the source is ranked as if untrained."""
 
     # Large corpora, where higher values miss fewer results and take longer
     approximate_from: int = 50_000
@@ -123,6 +127,10 @@ class RankingTuning:
     """So many rows that the model favours from any source get a context score too."""
     shortlist: int = 100
     """So many rows are scored in full, beside those that the aspects propose."""
+    most_listed: float = 0.6
+    """A list that is longer than this share of the shortlist is made without one."""
+    least_allowed: float = 0.9
+    """A shortlist is made before any filter, so it serves only if this share of it is allowed."""
 
 
 TUNING = RankingTuning()

@@ -22,8 +22,7 @@ from clad_search.ranking.model import Model
 from clad_search.ranking.ranker import Ranking
 from clad_search.search.request import Candidates, SearchRequest
 from clad_search.search.scope import Scope
-from clad_search.store.manifest import Manifest
-from clad_search.store.models import UNTRAINED
+from clad_search.store.manifest import UNTRAINED, Manifest
 from clad_search.store.snapshot import Snapshot, commit_mark
 from clad_search.text.query import Query
 from clad_search.util.types import Mask

@@ -16,7 +16,7 @@ from clad_search.search.request import Access, SearchRequest
 from clad_search.search.rules import RulesFiles
 from clad_search.search.verdicts import VerdictsFile
 from clad_search.search.visibility import Visibility
-from clad_search.store.models import UNTRAINED
+from clad_search.store.manifest import UNTRAINED
 from clad_search.store.source_state import SourceState
 
 

@@ -1,8 +1,10 @@
-"""The application. Errors become answers here and nowhere else."""
+"""The application, and its fixed files. Errors become answers here and nowhere else."""
 
-from collections.abc import AsyncIterator, Callable
+import zlib
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import lru_cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,6 @@ from clad_search import __version__
 from clad_search.errors import CladError, UnknownDocumentError, UsageError
 from clad_search.server.api import add_api
 from clad_search.server.guard import AccessRules, Guard, TokenError, refusal, unauthorized
-from clad_search.server.pages import add_pages
 from clad_search.server.service import Service
 from clad_search.server.settings import Settings
 from clad_search.server.visitors import RateLimit, Visitors
@@ -26,6 +27,17 @@ _SECONDS_TO_FINISH = 10
 _DESCRIPTION = """Search, related documents and reranking, with the clicks that train them.
 
 Every list that is logged comes with a `list` value. Send it back with each click."""
+
+_PATHS = {"index.html": "/", "docs.html": "/docs", "embed.js": "/embed.js"}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
+_HEADERS = {
+    "cache-control": "no-cache",
+    "content-security-policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'self'"
+    ),
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
 
 
 def create_app(
@@ -102,3 +114,21 @@ def _invalid(problem: dict[str, Any]) -> str:
     if problem["type"] == "extra_forbidden":
         return f"There is no parameter `{place}`. See /docs."
     return f"{f'`{place}`' if place else 'The body'}: {problem['msg']}. See /docs."
+
+
+def add_pages(app: FastAPI) -> None:
+    for file in (files(__package__) / "static").iterdir():
+        if media_type := _TYPES.get(file.name.rpartition(".")[2]):
+            path = _PATHS.get(file.name, f"/static/{file.name}")
+            app.add_route(path, _sender(file.read_bytes(), media_type), include_in_schema=False)
+
+
+def _sender(content: bytes, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+    headers = _HEADERS | {"etag": f'"{zlib.crc32(content):x}"'}
+
+    async def send(request: Request) -> Response:
+        if headers["etag"] in request.headers.get("if-none-match", ""):
+            return Response(status_code=304, headers=headers)
+        return Response(content, media_type=media_type, headers=headers)
+
+    return send

@@ -10,7 +10,7 @@ from clad_search.clicks.store.served import Impression
 from clad_search.records import UNKNOWN_KEY
 from clad_search.server.searcher import CachedSearcher, EncodedHit, EncodedList, ListRequest
 from clad_search.server.settings import Settings
-from clad_search.store.models import UNTRAINED
+from clad_search.store.manifest import UNTRAINED
 
 SWAP, DEEPER = "swap", "deeper"
 _DEPTH = 3

@@ -26,7 +26,7 @@ from clad_search.server.facets import Facets
 from clad_search.server.highlights import Highlighter
 from clad_search.server.links import Links
 from clad_search.server.settings import Control
-from clad_search.store.models import UNTRAINED
+from clad_search.store.manifest import UNTRAINED
 from clad_search.text.syntax import parse_query
 from clad_search.util.hashing import stable_hash
 from clad_search.util.types import Mask

@@ -19,6 +19,8 @@ from clad_search.store.parts import Checksums, damaged, narrow, sync
 FORMAT = 5
 MANIFEST = "clad-index.json"
 BUNDLE_CONTENTS = "clad-bundle.json"
+UNTRAINED = 0
+"""This version number stands for no model."""
 PARTS = "parts"
 MANIFEST_COPY = f"{PARTS}/{MANIFEST}.spare"
 """`index --rebuild` restores a lost manifest from this copy."""
@@ -169,8 +171,8 @@ def no_index(folder: Path) -> CladError:
         return lost_manifests(folder)
     if is_bundle(folder):
         return CladError(
-            f"{folder} is a bundle, which can only `serve`, `train`, `models`, `rollback` and "
-            "`interleaving`. Name the index that it was made from."
+            f"{folder} is a bundle, which can only `query`, `serve`, `train`, `models`, "
+            "`rollback` and `interleaving`. Name the index that it was made from."
         )
     return CladError(
         f"There is no index at {folder}. Build one with `clad-search index SOURCE`, "

@@ -9,10 +9,8 @@ from clad_search.errors import CladError
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model
 from clad_search.reports import ModelInfo
-from clad_search.store.manifest import Manifest, ModelEntry
+from clad_search.store.manifest import UNTRAINED, Manifest, ModelEntry
 from clad_search.store.transaction import Transaction, transaction
-
-UNTRAINED = 0
 
 
 def list_models(manifest: Manifest) -> list[ModelInfo]:

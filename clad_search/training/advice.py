@@ -11,7 +11,7 @@ from clad_search.clicks.store.verdicts import read_verdicts
 from clad_search.learn.tuning import TUNING
 from clad_search.ranking.graph import CLICKS
 from clad_search.ranking.model import Model
-from clad_search.store.snapshot import Snapshot
+from clad_search.search.backend import Backend
 from clad_search.training.last_run import Seen, read_last_run
 
 
@@ -32,12 +32,12 @@ def has_learned_layout(model: Model | None, folder: Path) -> bool:
     return ClickStore(folder).has_traffic()
 
 
-def training_advice(snapshot: Snapshot, totals: Mapping[str, int], folder: Path) -> str | None:
+def training_advice(backend: Backend, totals: Mapping[str, int], folder: Path) -> str | None:
     """Say why it is time to train, if it is. What a training has seen already is no reason."""
-    model, models = snapshot.model, snapshot.manifest.models
+    model, models = backend.model(backend.catalog.live), backend.manifest.models
     if has_learned_layout(model, folder):
         return (
-            f"An earlier release trained model {snapshot.manifest.live} on traffic, so its lists "
+            f"An earlier release trained model {backend.manifest.live} on traffic, so its lists "
             "may follow the site's layout. It is time to `train` again."
         )
     fed = ClickStore(folder).summary().total
@@ -48,7 +48,7 @@ def training_advice(snapshot: Snapshot, totals: Mapping[str, int], folder: Path)
         seen = Seen(datetime.fromisoformat(models[-1].created).timestamp() + 1, fed, 0)
     else:
         seen = Seen(0, 0, 0)
-    if model and (advice := model.advice(snapshot.corpus, seen.new_documents)):
+    if model and (advice := model.advice(backend.catalog.corpus, seen.new_documents)):
         return advice
     new = max(fed - seen.fed, 0) + ServedUsage(folder).clicks_since(seen.time)
     new += sum(each.time >= seen.time for own in read_verdicts(folder).values() for each in own)

@@ -10,7 +10,6 @@ from clad_search.reports import Comparison, Gain
 from clad_search.training.validation import Metric, Score, Values
 from clad_search.util.types import Array
 
-LIKELY = TUNING.likely_margin
 TOO_LITTLE = "there is too little evidence to hold any out and check a model by it"
 
 

@@ -9,8 +9,6 @@ class TrainOptions(TypedDict, total=False):
     """By default "ranking"; or a learner whose measure reorders the untrained ranking's best."""
     labels: str | None
     """A metadata key, or "folder". The index remembers it; "" forgets it."""
-    links: bool
-    """It has no effect: links count without training, and are never predicted."""
     half_life: float
     """The days after which a click counts half; 0 for never."""
     without: Sequence[str]

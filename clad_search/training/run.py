@@ -14,6 +14,7 @@ from clad_search.clicks.store.database import ClickStore
 from clad_search.errors import UsageError
 from clad_search.progress import Progress
 from clad_search.reports import FeedReport, TrainReport
+from clad_search.search.backend import FolderBackend
 from clad_search.store.manifest import read_manifest
 from clad_search.store.snapshot import Snapshot
 from clad_search.training.last_run import (
@@ -55,10 +56,10 @@ def feed_and_train(
             write_last_run(folder, replace(last, logs=given, report=replace(last.report, logs=fed)))
         return replace(last.repeated(), logs=fed)
 
-    from clad_search.training.train import OVERTAKEN, train_index
+    from clad_search.training.train import OVERTAKEN, train
 
     seen = Seen(time.time(), ClickStore(folder).summary().total, 0)
-    report = replace(train_index(folder, options, progress), logs=fed)
+    report = replace(train(FolderBackend(folder), options, progress), logs=fed)
     if report.reason != OVERTAKEN:
         settings = replace(manifest.settings, labels=label_key(options, manifest.settings.labels))
         live = report.version if report.published or report.retired else manifest.live

@@ -13,11 +13,13 @@ from clad_search.clicks.tallies import click_graph
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.labels import without_label_words
 from clad_search.errors import CladError, UsageError
+from clad_search.learn.tuning import TUNING
 from clad_search.progress import Progress
 from clad_search.ranking.aspects.registry import aspect_names
 from clad_search.ranking.model import Checked, Model
+from clad_search.ranking.query import is_query
 from clad_search.reports import Comparison, TrainReport
-from clad_search.search.backend import Backend, FolderBackend, OvertakenError, Trained
+from clad_search.search.backend import Backend, OvertakenError, Trained
 from clad_search.training import gate
 from clad_search.training.advice import has_learned_layout
 from clad_search.training.data import TrainingData, read_clicks, read_labels
@@ -33,10 +35,6 @@ RANKING = "ranking"
 _ONLY_LINKS = "there are no clicks or labels to learn from, and links count already"
 _ONLY_LAYOUT = "the traffic says nothing yet of which pages belong together"
 OVERTAKEN = "another command changed the live model or the index's settings meanwhile"
-
-
-def train_index(folder: Path, options: TrainOptions, progress: Progress) -> TrainReport:
-    return train(FolderBackend(folder), options, progress)
 
 
 def train(
@@ -115,7 +113,7 @@ def _best_model(
     selections = [
         select(data, own, start, learner)
         for is_keywords, learner in learners.items()
-        if len(own := sources[(sources < 0) == is_keywords])
+        if len(own := sources[is_query(sources) == is_keywords])
     ]
     values: Values = {}
     untrained: Values = {}
@@ -133,7 +131,7 @@ def _best_model(
         return None, comparisons, selections[0].objection
     if live:
         # A model to which much of the corpus is new gives way unless it is better.
-        margin = -gate.LIKELY if live.advice(data.corpus) else gate.LIKELY
+        margin = -TUNING.likely_margin if live.advice(data.corpus) else TUNING.likely_margin
         if objection := gate.objection(served, theirs, margin, "the live model"):
             return None, comparisons, objection
     return replace(_refitted(data, start, passed), aspects=served_aspects), comparisons, None
@@ -150,8 +148,8 @@ def _refitted(data: TrainingData, start: Model, passed: Sequence[Selection]) -> 
         click_graph(evidence.of_sources(trusted), data.examined)
         for evidence in (data.evidence, passed[0].first.split.seen)
     )
-    heads = checked.heads()
-    weights = checked.documents, checked.keywords, heads[False, False], heads[True, False]
+    new = checked.new_documents or checked.documents, checked.new_keywords or checked.keywords
+    weights = checked.documents, checked.keywords, *new
     kept = Checked(*weights, checked_graph, checked.reordering)
     return replace(model, graph=graph, checked=kept)
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from clad_search.engines import Group
-from clad_search.engines.opensearch.errors import TooManyClausesError
+from clad_search.engines.opensearch.cluster import TooManyClausesError
 from clad_search.engines.opensearch.wide_queries import best_hits
 from clad_search.errors import UsageError
 from tests.engines.support import matching_keys, random_entry, random_query, term

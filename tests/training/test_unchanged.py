@@ -48,7 +48,7 @@ def serve(index, ids):
 
 def test_a_published_model_is_not_fitted_again(cli, index):
     index.update()
-    report = index.train(half_life=180.0, links=False)
+    report = index.train(half_life=180.0)
     assert (report.unchanged, report.published, report.version) == (True, False, 1)
     figures = index.models()[0].figures
     assert [c.name for c in report.comparisons] == list(figures)

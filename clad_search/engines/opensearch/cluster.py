@@ -12,12 +12,6 @@ from urllib.parse import quote, urlsplit
 
 import opensearchpy
 
-from clad_search.engines.opensearch.errors import (
-    AccessError,
-    ConflictError,
-    NoSuchIndexError,
-    TooManyClausesError,
-)
 from clad_search.errors import CladError, UsageError
 
 Json: TypeAlias = dict[str, Any]
@@ -30,6 +24,22 @@ _BULK_BYTES = 4_000_000
 _SEARCH_SECONDS, _WRITE_SECONDS = 30, 600
 _TOO_MANY_CLAUSES = re.compile(r"too_many_(nested_)?clauses|maxClauseCount")
 _ENV = "CLAD_SEARCH_OPENSEARCH_"
+
+
+class AccessError(CladError):
+    """A request lacked a password or a permission."""
+
+
+class NoSuchIndexError(CladError):
+    pass
+
+
+class TooManyClausesError(CladError):
+    pass
+
+
+class ConflictError(CladError):
+    """Another client made or changed the same thing first."""
 
 
 class Cluster:

@@ -16,8 +16,7 @@ from pathlib import Path
 
 from clad_search.engines.files import reporting_damage
 from clad_search.engines.opensearch import queries
-from clad_search.engines.opensearch.cluster import Cluster, Json
-from clad_search.engines.opensearch.errors import NoSuchIndexError
+from clad_search.engines.opensearch.cluster import Cluster, Json, NoSuchIndexError
 from clad_search.engines.opensearch.searcher import BOTH, ClusterSearcher, moved_on
 from clad_search.engines.opensearch.side_indexes import SideIndexes
 from clad_search.engines.protocol import Batch, Change, DocumentBatch

@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from clad_search.engines.opensearch import queries
-from clad_search.engines.opensearch.cluster import Cluster, Json
-from clad_search.engines.opensearch.errors import NoSuchIndexError
+from clad_search.engines.opensearch.cluster import Cluster, Json, NoSuchIndexError
 from clad_search.errors import DamagedIndexError
 from clad_search.records import Document
 from clad_search.text.query import Group, Phrase, Prefix, Query, is_plain, wanted_terms

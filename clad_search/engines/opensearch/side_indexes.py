@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 
-from clad_search.engines.opensearch.cluster import Cluster, Json
-from clad_search.engines.opensearch.errors import ConflictError, NoSuchIndexError
+from clad_search.engines.opensearch.cluster import Cluster, ConflictError, Json, NoSuchIndexError
 
 _SECONDS = 30
 

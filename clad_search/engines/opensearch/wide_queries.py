@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from clad_search.engines.opensearch import queries
-from clad_search.engines.opensearch.cluster import Json
-from clad_search.engines.opensearch.errors import TooManyClausesError
+from clad_search.engines.opensearch.cluster import Json, TooManyClausesError
 from clad_search.errors import UsageError
 from clad_search.text.query import Group, Query
 

@@ -11,8 +11,6 @@ from clad_search.util.sorted_arrays import distinct, locate
 from clad_search.util.topk import largest
 from clad_search.util.types import NO_ROWS, Array, Rows, Scores
 
-SHORTLIST = TUNING.shortlist
-
 
 def is_large(corpus: Corpus) -> bool:
     return corpus.rows >= TUNING.approximate_from
