@@ -38,6 +38,13 @@ _BARE_URL = re.compile(r"\bhttps?://[^\s<>\"`]*[^\s<>\"`.,;:!?)\]']")
 _LARGE_BYTES = 1 << 20
 
 
+class FrontMatterError(UnreadableError):
+    """The file is left out, since what cannot be read may say that it is a draft."""
+
+    def __init__(self, format: str) -> None:
+        super().__init__(f"its front matter is not valid {format.upper()}; check its punctuation")
+
+
 @dataclass(slots=True)
 class Content:
     """A document before it is tidied and given its id."""

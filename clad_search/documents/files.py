@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from clad_search.documents.content import Content, tidy, without_controls
+from clad_search.documents.content import Content, FrontMatterError, tidy, without_controls
 from clad_search.documents.encoded import without_encoded_data
 from clad_search.documents.formats import FORMATS, MB, TEXT, Format
 from clad_search.documents.structure import MAX_TITLE_CHARACTERS, FormattedDocument
-from clad_search.errors import UnreadableError
+from clad_search.errors import CladError, UnreadableError
 from clad_search.records import Document
 from clad_search.util.io import decode
 
@@ -22,7 +22,7 @@ def read_file(path: str | Path, id: str) -> list[Document]:
     """Return the file's document, or one for each message of a mailbox.
 
     A file of no known type is read as plain text. Whatever is wrong with the file, the error is
-    an `UnreadableError`.
+    an `UnreadableError`, unless other pages may depend on it.
     """
     path = Path(path)
     kind = FORMATS.get(path.suffix.lower(), TEXT)
@@ -33,7 +33,10 @@ def read_file(path: str | Path, id: str) -> list[Document]:
         found = read(path)
         contents = found if isinstance(found, list) else [found]
         documents = [_document(content, path, id) for content in contents]
-    except UnreadableError:
+    except UnreadableError as error:
+        if isinstance(error, FrontMatterError) and path.name.startswith("_index."):
+            # Leaving out a section's page would unhide the drafts that its `cascade` marks.
+            raise CladError(f"Cannot read {path}, which may hide other pages: {error}.") from None
         raise
     except MemoryError:
         raise UnreadableError("too large for the memory available") from None

@@ -7,11 +7,12 @@ from clad_search.documents.jsonl import JsonLines
 from clad_search.errors import CladError
 from clad_search.records import Document
 
+TEXT = "Nous avons goûté une crème brûlée après le dîner."
 LINES = (
-    '{"id": "a", "title": "Café", "text": "crème brûlée", "year": 2020, "links": ["7"]}\n'
+    f'{{"id": "a", "title": "Café", "text": "{TEXT}", "year": 2020, "links": ["7"]}}\n'
     '{"id": 7, "text": null}\n'
 )
-DOCUMENTS = [Document("a", "crème brûlée", "Café", {"year": 2020}, ("7",)), Document("7", "")]
+DOCUMENTS = [Document("a", TEXT, "Café", {"year": 2020}, ("7",)), Document("7", "")]
 
 
 def read_jsonl(path):

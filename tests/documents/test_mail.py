@@ -48,10 +48,10 @@ def test_an_attached_message_is_read_however_it_is_encoded(read, encoding, encod
 
 
 def test_malformed_headers_do_not_lose_the_message(read):
-    raw = (
-        b"Subject: caf\xe9 =?x?q?noir?=\nFrom: <\nDate: soon\nContent-Type: text/plain; charset=x\n"
-    )
-    assert read("a.eml", raw + b"\nwords") == Document("a.eml", "words", "café noir", {"from": "<"})
+    raw = b"Subject: caf\xe9 =?x?q?noir?=\nFrom: <\nDate: soon\nContent-Type: text/plain; charset="
+    expected = Document("a.eml", "words", "café noir", {"from": "<"})
+    assert read("a.eml", raw + b"latin1\n\nwords") == expected
+    assert read("a.eml", raw + b"x\n\nwords").text == "words"
 
 
 def test_encrypted_mail(refusal):

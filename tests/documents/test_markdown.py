@@ -1,8 +1,6 @@
-import json
-
 import pytest
 
-from clad_search.records import Document
+from clad_search import CladError, Document, Index
 
 
 @pytest.mark.parametrize(
@@ -38,9 +36,27 @@ def test_yaml_values_stay_as_their_author_meant(read):
     }
 
 
-def test_front_matter_that_refers_to_itself_is_still_json(read):
-    document = read("a.md", "---\nloop: &a [*a]\n---\nwords")
-    assert json.dumps(document.metadata) == '{"loop": "&a [*a]"}'
+@pytest.mark.parametrize(
+    ("front", "format"),
+    [
+        ('---\ntitle: "Tides\ndraft: true\n---', "YAML"),
+        ("---\ndraft = true\n---", "YAML"),
+        ("---\nTides\ndraft:true\n---", "YAML"),
+        ("---\nloop: &a [*a]\n---", "YAML"),
+        ("---\na: !!int [1]\n---", "YAML"),
+        ("+++\ndraft: true\n+++", "TOML"),
+        ('{\n"draft": true,\n}', "JSON"),
+    ],
+)
+def test_front_matter_that_will_not_parse_is_reported(refusal, front, format):
+    assert f"front matter is not valid {format}" in refusal("a.md", f"{front}\nwords")
+
+
+def test_a_broken_section_page_does_not_unhide_its_drafts(save, tmp_path):
+    save("docs/plans/a.md")
+    save("docs/plans/_index.md", '---\ntitle: "Plans\ncascade:\n  draft: true\n---\n')
+    with pytest.raises(CladError, match=r"_index\.md, which may hide other pages"):
+        Index.build(tmp_path / "docs", tmp_path / "index", engine="vectors")
 
 
 def test_links_are_kept_as_written_and_out_of_the_text(read):
@@ -65,6 +81,7 @@ def test_links_are_kept_as_written_and_out_of_the_text(read):
     ("source", "words"),
     [
         ("---\nJust prose.\n\n---\nMore.", "Just prose. More."),
+        ("---\n**Task**\nHint: add\n\n---\nMore.", "Task Hint: add More."),
         ("Set the <title> first.\n\nThen go.", "Set the title first. Then go."),
         ("Open with <!-- and go on.\n\n<!-- more", "Open with <!-- and go on. more"),
         ("import duties from 'China' rose", "import duties from 'China' rose"),
@@ -84,7 +101,6 @@ def test_links_are_kept_as_written_and_out_of_the_text(read):
             "Title: T\nSummary: In short\nNext: We sail at dawn.\n\nGo",
             "In short We sail at dawn. Go",
         ),
-        ("---\na: !!int [1]\n---\ntext", "text"),
         ("<script>track()</script>\n\ntext", "text"),
         ("| a | b |\n|---|---|\n| c | d |", "a b c d"),
         ("Tides[^1]\n\n[^1]: Twice daily.", "Tides Twice daily."),
@@ -120,9 +136,8 @@ def test_inline_tags_join_those_of_the_front_matter(read):
 
 def test_merge_keys_cannot_expand_without_end(read):
     lines = [f"k{n + 1}: &k{n + 1} {{<<: [*k{n}, *k{n}]}}" for n in range(40)]
-    assert (
-        read("a.md", "\n".join(["---", "k0: &k0 {a: 1}", *lines, "---", "words"])).text == "words"
-    )
+    source = "\n".join(["---", "k0: &k0 {a: 1}", *lines, "---", "words"])
+    assert read("a.md", source).text == "words"
 
 
 def test_a_note_with_only_its_name_is_reported(read, refusal):

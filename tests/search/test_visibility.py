@@ -30,8 +30,6 @@ MARKED = {
     "never.md": page("build:\n  render: never"),
     "colon.md": "---\n# Not yet\ntitle: Tea: a plan\ndraft: true # until May\n---\nTea.",
     "nested.md": "---\ntitle: Tea: a plan\n_build:\n  render: never\n---\nTea.",
-    "toml.md": "+++\ntitle = Tea\ndraft = true # for now\n+++\nTea.",
-    "json.md": '---\n{\n  "title": "Tea "time"",\n  "draft": true,\n}\n---\nTea.',
     "source.html": "---\npublished: false\n---\n<p>Tea.</p>",
     "plain.txt": "---\ndraft: true\n---\nTea.",
     "notes.org": "#+TITLE: Notes\n#+HUGO_DRAFT: t\n\nTea.",
@@ -44,6 +42,10 @@ MARKED = {
     "passing/_index.md": "---\ncascade:\n  private: true\n---\n",
     "passing/child.md": page(),
     "aimed/old/child.md": page(),
+}
+UNPARSED = {
+    "toml.md": "+++\ntitle = Tea\ndraft = true # for now\n+++\nTea.",
+    "json.md": '---\n{\n  "title": "Tea "time"",\n  "draft": true,\n}\n---\nTea.',
 }
 UNLISTED = {
     "404.md": page(),
@@ -68,8 +70,9 @@ PUBLISHED = {
 
 
 def test_marks_count_in_any_folder(cli, tmp_path):
-    shown, index = found(tmp_path, MARKED | UNLISTED | PUBLISHED)
+    shown, index = found(tmp_path, MARKED | UNPARSED | UNLISTED | PUBLISHED)
     assert shown == set(PUBLISHED)
+    assert {skipped.id for skipped in index.build_report.skipped} == set(UNPARSED)
     with_drafts = set(ids(index.search("tea", 99, duplicates=True, drafts=True)))
     assert with_drafts == {*PUBLISHED, *MARKED} - {"passing/_index.md"}
     hidden = index.build_report.hidden

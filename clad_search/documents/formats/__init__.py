@@ -18,7 +18,7 @@ and return `html_structure.written_content` of it.
 
 from typing import NamedTuple
 
-READER_VERSION = 2
+READER_VERSION = 3
 """Raise this when the same file would yield another document; `index` then reads all again."""
 
 MB = 1_000_000

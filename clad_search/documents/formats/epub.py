@@ -3,9 +3,8 @@
 from pathlib import Path
 from urllib.parse import unquote
 
-from clad_search.documents.content import Content, first_meaningful, joined, present
+from clad_search.documents.content import Content, as_text, first_meaningful, joined, present
 from clad_search.documents.formats.archive import first_text, open_archive, resolve, texts
-from clad_search.documents.formats.html import decode_html
 from clad_search.documents.formats.html_structure import formatted_content
 from clad_search.documents.formats.html_text import parse
 from clad_search.documents.structure import Anchors
@@ -30,7 +29,7 @@ def read_epub(path: Path) -> Content:
         if {unquote(cipher.get("URI", "")) for cipher in ciphers}.intersection(names):
             raise UnreadableError("encrypted (DRM)")
         anchors = Anchors()
-        chapters = (parse(decode_html(archive.read(name))) for name in names)
+        chapters = (parse(as_text(archive.read(name))) for name in names)
         book = joined(formatted_content(chapter, anchors, _within_book) for chapter in chapters)
     book.title = first_meaningful(*texts(package, "title"))
     book.metadata = present(

@@ -1,22 +1,24 @@
-"""The block of YAML, TOML or JSON that may open a Markdown file.
-
-python-frontmatter would refuse the slips that site generators forgive, such as a colon in a title.
-"""
+"""The block of YAML, TOML or JSON that may open a file. Its fence names the format."""
 
 import json
 import re
 import tomllib
-from contextlib import suppress
 from typing import Any
 
 import yaml
 
+from clad_search.documents.content import FrontMatterError
+from clad_search.documents.marks import KEYS
+
 _BLOCK = re.compile(
-    r"\A\s*(---|\+\+\+|;;;)(?:yaml|toml|json)?[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$",
+    r"\A\s*(?P<fence>---|\+\+\+|;;;)(?P<format>yaml|toml|json)?[ \t]*\n"
+    r"(?P<inside>.*?)^(?:(?P=fence)|\.\.\.)[ \t]*$",
     re.DOTALL | re.MULTILINE,
 )
-_ENTRY = re.compile(r"""[ \t]*["']?([\w-]+)["']?[ \t]*[:=]""")
-_ENTRY_START = re.compile(r"""^(?=[\w#]|[ \t]*"[\w-]+":|[{}])""", re.MULTILINE)
+_FORMATS = {"---": "yaml", "+++": "toml", ";;;": "json"}
+_ENTRY = re.compile(r"""^[ \t{]*["']?([\w-]+)["']?[ \t]*[:=](?!//)""", re.MULTILINE)
+_JSON_OPENING = re.compile(r'\{\s*"[\w-]+"\s*:')
+_VALUE_WITH_COLON = re.compile(r"^([\w-]+: +)(\w.*: .*\S)", re.MULTILINE)
 _MAX_VALUES = 100_000
 
 
@@ -50,65 +52,39 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     block = _BLOCK.match(text)
     if block is None:
         return _split_json(text)
-    inside = block[2].strip()
-    if block[1] == ";;;" and not inside.startswith("{"):  # Hexo leaves out the braces.
-        inside = f"{{{inside}}}"
-    metadata = (
-        (_split_json(inside)[0] or _parse(block[2], is_toml=block[1] == "+++")) if inside else {}
-    )
-    if metadata is None:  # Prose between two horizontal rules.
-        return {}, text
-    return metadata, text[block.end() :]
+    format, inside = block["format"] or _FORMATS[block["fence"]], block["inside"]
+    try:
+        metadata = _parse(inside, format) if inside.strip() else {}
+    except (yaml.YAMLError, ValueError, RecursionError):
+        metadata = None
+    if isinstance(metadata, dict) and _is_bounded(metadata):
+        return metadata, text[block.end() :]
+    if _ENTRY.match(inside.lstrip()) or KEYS.intersection(_ENTRY.findall(inside.lower())):
+        raise FrontMatterError(format)
+    return {}, text  # This is prose between two horizontal rules.
+
+
+def _parse(inside: str, format: str) -> Any:
+    if format == "toml":
+        return tomllib.loads(inside)
+    if format == "json":  # Hexo leaves out the braces.
+        return json.loads(inside if inside.lstrip().startswith("{") else f"{{{inside}}}")
+    try:
+        return yaml.load(inside, _Loader)
+    except yaml.YAMLError:  # People often write `title: Tides: a guide`.
+        return yaml.load(_VALUE_WITH_COLON.sub(r"\1>-\n  \2", inside), _Loader)
 
 
 def _split_json(text: str) -> tuple[dict[str, Any], str]:
     """Split off a JSON object that has its lines to itself, as Hugo's has."""
     source = text.lstrip()
-    if source.startswith("{"):
-        with suppress(ValueError, RecursionError):
-            metadata, end = json.JSONDecoder().raw_decode(source)
-            if not source[end:].partition("\n")[0].strip():
-                return metadata, source[end:]
-    return {}, text
-
-
-def _parse(block: str, is_toml: bool) -> dict[str, Any] | None:
+    if not _JSON_OPENING.match(source):
+        return {}, text
     try:
-        return tomllib.loads(block) or None
+        metadata, end = json.JSONDecoder().raw_decode(source)
     except (ValueError, RecursionError):
-        pass
-    try:
-        value = yaml.load(block, _Loader)
-        if isinstance(value, dict) and _is_bounded(value):
-            return value
-        if not isinstance(value, dict) and not is_toml:
-            return None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        pass
-    # Most often a title has an unquoted colon. That must not cost another entry its `draft`.
-    entries = [entry for entry in _ENTRY_START.split(block) if not _is_comment(entry)]
-    if not entries or not _ENTRY.match(entries[0]):
-        return None
-    return {key: value for entry in entries for key, value in _lenient(entry).items()}
-
-
-def _is_comment(entry: str) -> bool:
-    return all(line.strip()[:1] in ("", "#", "{") for line in entry.split("\n"))
-
-
-def _lenient(entry: str) -> dict[str, Any]:
-    """Read one entry by itself, and failing that as text."""
-    if not (found := _ENTRY.match(entry)):
-        return {}
-    key, rest = found[1], entry[found.end() :]
-    with suppress(yaml.YAMLError, ValueError, RecursionError):
-        value = yaml.load(f"value: {rest.rstrip().removesuffix(',')}", _Loader)["value"]
-        if _is_bounded(value):
-            return {} if value is None else {key: value}
-    text = rest.partition("\n")[0].strip()
-    if text.startswith("[") and text.endswith("]"):
-        return {key: [item.strip(" \"'") for item in text[1:-1].split(",") if item.strip()]}
-    return {key: text.strip("\"'")} if text else {}
+        raise FrontMatterError("json") from None
+    return ({}, text) if source[end:].partition("\n")[0].strip() else (metadata, source[end:])
 
 
 def _is_bounded(value: Any) -> bool:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from clad_search.documents.content import (
     Content,
-    as_text,
     first_meaningful,
+    load_text,
     present,
     split_keywords,
 )
@@ -17,7 +17,6 @@ from clad_search.documents.formats.html_boilerplate import drop_boilerplate, mai
 from clad_search.documents.formats.html_structure import formatted_content
 from clad_search.documents.formats.html_text import Element, element_content, parse
 
-_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]*(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
 _NAV = re.compile(r"<nav\b[^<>]*>", re.I)
 _TITLE_SEPARATOR = re.compile(r" (?:[-|–—·•»/]|::) ")
 _NOINDEX = re.compile(r"(?<![^\s,])(?:noindex|none)(?![^\s,])", re.I)
@@ -27,18 +26,11 @@ _REDIRECT = re.compile(r"""\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)"""
 
 def read_html(path: Path) -> Content:
     # A generator's sources may be HTML with front matter.
-    declared, html = split_front_matter(decode_html(path.read_bytes()))
+    declared, html = split_front_matter(load_text(path))
     content = page_content(html, formatted=True)
     content.title = pop_title(declared) or content.title
     content.metadata |= declared
     return content
-
-
-def decode_html(data: bytes, declared: str | None = None) -> str:
-    """Decode a page, by the charset in its markup unless its container has `declared` one."""
-    # Given the bytes, lxml would trust a declaration that is stale since the file became UTF-8.
-    own = _CHARSET.search(data[:8192])
-    return as_text(data, declared or (own[1].decode() if own else None))
 
 
 def page_content(html: str, *, formatted: bool = False) -> Content:

@@ -12,8 +12,8 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
-from clad_search.documents.content import Content, first_meaningful, present, tidy
-from clad_search.documents.formats.html import decode_html, page_content
+from clad_search.documents.content import Content, as_text, first_meaningful, present, tidy
+from clad_search.documents.formats.html import page_content
 from clad_search.documents.formats.html_text import fragment_content
 from clad_search.errors import UnreadableError
 from clad_search.util.io import decode, wide_encoding
@@ -56,7 +56,7 @@ def mhtml_content(data: bytes) -> Content:
     page = next((part for part in message.walk() if part.get_content_type() == "text/html"), None)
     if page is None:
         return _content(message)
-    content = page_content(decode_html(_payload(page), page.get_content_charset()), formatted=True)
+    content = page_content(as_text(_payload(page), page.get_content_charset()), formatted=True)
     content.title = first_meaningful(content.title, _header(message, "subject"))
     return content
 
@@ -186,8 +186,8 @@ def _header(message: Message, name: str) -> str:
     # `email.policy.default` raises on some malformed addresses, and trusts a charset's label:
     # it garbles the GBK that is commonly sent as GB2312.
     raw = next((value for key, value in message.raw_items() if key.lower() == name), "")
-    text = " ".join(decode(raw.encode("utf-8", "surrogateescape")).split())
-    return _ENCODED_WORDS.sub(_decode_words, text).strip()
+    text = decode(raw.encode("utf-8", "surrogateescape"), message.get_content_charset())
+    return _ENCODED_WORDS.sub(_decode_words, " ".join(text.split())).strip()
 
 
 def _decode_words(found: re.Match[str]) -> str:

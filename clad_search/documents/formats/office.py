@@ -24,7 +24,7 @@ from clad_search.documents.formats.archive import (
     open_archive,
     resolve,
 )
-from clad_search.documents.formats.html import decode_html, page_content
+from clad_search.documents.formats.html import page_content
 from clad_search.documents.formats.mail import mhtml_content
 from clad_search.documents.formats.rtf import rtf_content
 from clad_search.documents.formats.word_styles import WordStyles, outline_level
@@ -196,7 +196,7 @@ def _imported_content(archive: Archive, part: str) -> Content:
         return rtf_content(data)
     if part.lower().endswith((".mht", ".mhtml")) or _MIME_HEADER.search(data[:500]):
         return mhtml_content(data)
-    return Content(as_text(data)) if part.endswith(".txt") else page_content(decode_html(data))
+    return Content(as_text(data)) if part.endswith(".txt") else page_content(as_text(data))
 
 
 def read_pptx(path: Path) -> Content:
