@@ -1,15 +1,14 @@
 """A corpus as a table: delimited text, a workbook's sheet, or a SQLite table or view."""
 
-import csv
-import re
 import sqlite3
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clad_search.documents.delimited import find_delimiter, lenient_rows, strict_rows
 from clad_search.documents.rows import (
     ColumnError,
     Fields,
@@ -28,9 +27,7 @@ _DELIMITED = (".csv", ".tsv", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _DATABASES = (".sqlite", ".sqlite3", ".db")
 _SQLITE_MARK = b"SQLite format 3\0"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
 _ROWS_ABOVE_HEADER = 10
-_LONGEST_CELL = 100_000_000
 _MOST_CELLS = 100_000_000
 """This is calamine's own limit for a sheet."""
 
@@ -80,8 +77,9 @@ def read_table(
         elif path.suffix.lower() in _WORKBOOKS:
             yield from _workbook_documents(path, given, table, progress)
         else:
-            rows, fields = _under_header(_delimited_rows(path), given, str(path), f"{path}, line")
-            documents = table_documents(rows, fields, f"{path}, line")
+            place = f"{path}, line"
+            rows, fields = _under_header(_delimited_rows(path, given), given, str(path), place)
+            documents = table_documents(rows, fields, place)
             yield from _Table(str(path), fields, documents).read(progress)
     except DECOMPRESSION_ERRORS:
         raise CladError(f"{path} is cut short or damaged. Copy or compress it again.") from None
@@ -137,51 +135,21 @@ def _named(rows: Iterable[Cells], header: Sequence[str], place: str) -> Iterator
         yield number, row
 
 
-def _lines(path: Path) -> Iterator[str]:
-    with path.open("rb") as stream:
-        for line in read_lines(stream):
-            yield line.rstrip("\x1a")
+def _delimited_rows(path: Path, given: Fields) -> Iterator[Cells]:
+    def lines() -> Iterator[str]:
+        with path.open("rb") as stream:
+            yield from (line.rstrip("\x1a") for line in read_lines(stream))
 
+    def has_header(delimiter: str) -> tuple[bool]:
+        with suppress(CladError):
+            _under_header(lenient_rows(enumerate(head, 1), delimiter), given, "", "")
+            return (True,)
+        return (False,)
 
-def _delimited_rows(path: Path) -> Iterator[Cells]:
-    head = list(islice(filter(str.strip, _lines(path)), _ROWS_ABOVE_HEADER))
+    head = list(islice(filter(str.strip, lines()), _ROWS_ABOVE_HEADER))
     if head and head[0].startswith("PK\x03\x04"):
         raise CladError(f"{path} is a workbook or an archive. Name it .xlsx, or unzip it.")
-    hint = _EXCEL_HINT.fullmatch(head[0]) if head else None
-    # The header tells, where `csv.Sniffer` would be misled by the commas of long texts.
-    lines = (re.sub(r'"[^"]*"', "", line) for line in head)
-    header = next((line for line in lines if re.search(r"[\t;|]|,(?! )|, \S+(,|$)", line)), "")
-    delimiter = hint[1] if hint else max("\t,;|", key=header.count)
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-
-    def rows(quoting: Any) -> Iterator[Cells]:
-        lines, number = _lines(path), 1
-        reader = csv.reader(
-            lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
-        )
-        try:
-            for cells in reader:
-                yield number, cells
-                number = reader.line_num + 1
-        except csv.Error as error:
-            if "field limit" in str(error):
-                # A cell that runs over several lines may be the rest of the file.
-                advice = ", or close its quotes" * (reader.line_num > number)
-                raise CladError(
-                    f"{path}, line {number}: a cell is longer than the limit of "
-                    f"{csv.field_size_limit():,} characters. Shorten it{advice}."
-                ) from None
-            raise CladError(
-                f"{path}, line {number}: a quoted cell does not end properly ({error}). Close it, "
-                "and double any quotes inside it."
-            ) from None
-
-    if delimiter == "\t":
-        try:
-            deque(rows(csv.QUOTE_MINIMAL), 0)
-        except CladError:  # Databases write tab-separated text in which quotes mean nothing.
-            return rows(csv.QUOTE_NONE)
-    return rows(csv.QUOTE_MINIMAL)
+    return strict_rows(lines, find_delimiter(head, evidence=has_header), f"{path}, line")
 
 
 def _workbook_documents(

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from clad_search.clicks.logs.files import open_log
-from clad_search.clicks.logs.rows import Row, split_rows
+from clad_search.documents.delimited import SAMPLE_LINES, Row, find_delimiter, lenient_rows
 from clad_search.errors import CladError
 
 _QUERY_IDS = ("queryid", "qid", "topic", "topicid", "id", "source", "query")
@@ -17,6 +17,8 @@ _DOCUMENT_IDS = ("docid", "docno", "documentid", "corpusid", "document", "doc", 
 _GRADES = ("relevance", "rel", "score", "grade", "label", "rating")
 _TEXTS = ("text", "query", "words", "title")
 _FILLER = re.compile(r"[\s,;]*|sep=.\s*|# .*\s*|```\w*\s*")
+# A line such as `7 red fox, den` or `a,b 0 c 1` is split at spaces, whatever else it holds.
+_SPACED = re.compile(r'[^\s,;"]+ [^\t]*|\S+ +Q?0 +\S+ +\S+')
 _HEADER_WITHIN = 10
 _MOST_LINES_IN_ROW = 1000
 
@@ -93,25 +95,34 @@ def _lines(path: Path) -> list[tuple[int, str]]:
 
 def _table(lines: list[tuple[int, str]], *wanted: Sequence[str]) -> tuple[list[int], list[Row]]:
     """The indices of the `wanted` columns, if a header names them, and the rows of data."""
-    for at, line in enumerate(lines[:_HEADER_WITHIN]):
-        for delimiter in "\t,; ":
-            for _, header in _rows([line], delimiter):
-                if columns := _columns(header, *wanted):
-                    # Extra cells belong to the last column, which held the delimiter unquoted.
-                    last, rows = len(header) - 1, _rows(lines[at + 1 :], delimiter)
-                    return columns, [(n, [*row[:last], " ".join(row[last:])]) for n, row in rows]
-    lines = [(number, line.strip()) for number, line in lines]
-    first = lines[0][1]
-    mark = re.match(r'(?:"[^"]*"|[^\s,;]+)([,;])', first)
-    if mark and "\t" not in first and not re.fullmatch(r"\S+ +Q?0 +\S+ +\S+", first):
-        return [], [row for line in lines for row in _rows([line], mark[1])]
-    return [], [row for line in lines for row in _rows([line], "\t" if "\t" in line[1] else " ")]
+
+    def header(delimiter: str) -> tuple[int, list[str]] | None:
+        found = (row for line in lines[:_HEADER_WITHIN] for row in _rows([line], delimiter))
+        return next((row for row in found if _columns(row[1], *wanted)), None)
+
+    def evidence(delimiter: str) -> tuple[bool, bool]:
+        is_spaced = delimiter == " " and _SPACED.fullmatch(lines[0][1].strip())
+        return bool(header(delimiter)), bool(is_spaced)
+
+    delimiter = find_delimiter([line for _, line in lines[:SAMPLE_LINES]], "\t,; ", evidence)
+    if found := header(delimiter):
+        start, names = found
+        columns = _columns(names, *wanted)
+        # Extra cells belong to the last column, which held the delimiter unquoted.
+        last, rows = len(names) - 1, _rows([line for line in lines if line[0] > start], delimiter)
+        return columns, [(n, [*row[:last], " ".join(row[last:])]) for n, row in rows]
+    rows = []
+    for number, line in lines:
+        # TREC's own tools take tabs and spaces alike, so one file may have both.
+        own = delimiter if delimiter in ",;" else "\t" if "\t" in line.strip() else " "
+        rows += _rows([(number, line.strip())], own)
+    return [], rows
 
 
 def _rows(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
     if delimiter == " ":
         return [(number, line.split()) for number, line in lines]
-    return list(split_rows(lines, delimiter, _MOST_LINES_IN_ROW))
+    return list(lenient_rows(lines, delimiter, _MOST_LINES_IN_ROW))
 
 
 def _columns(header: Sequence[str], *wanted: Sequence[str]) -> list[int]:

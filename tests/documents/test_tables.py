@@ -158,7 +158,7 @@ def test_a_bad_table_is_refused_with_its_cause(name, content, message, tmp_path)
 def test_a_cell_past_the_limit_is_blamed_on_its_length(tmp_path, monkeypatch, request):
     usual = csv.field_size_limit(50)
     request.addfinalizer(lambda: csv.field_size_limit(usual))
-    monkeypatch.setattr("clad_search.documents.tables._LONGEST_CELL", 50)
+    monkeypatch.setattr("clad_search.documents.delimited._LONGEST_CELL", 50)
     write_folder(tmp_path, {"t.csv": f'id,text\n1,"{"x" * 51}"\n'})
     with pytest.raises(CladError, match=r"line 2: a cell is .* 50 characters\. Shorten it\.$"):
         read(tmp_path / "t.csv")

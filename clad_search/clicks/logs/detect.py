@@ -8,12 +8,13 @@ from types import ModuleType
 from typing import NamedTuple
 
 from clad_search.clicks.logs import RECORD_FORMATS, TABLE_FORMATS
-from clad_search.clicks.logs.files import SAMPLE_LINES, LogFile
+from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.formats import access
 from clad_search.clicks.logs.layout import open_json_table, open_table
 from clad_search.clicks.logs.reading import Context, Line
 from clad_search.clicks.logs.sample import Sample
 from clad_search.clicks.logs.tables import Table
+from clad_search.documents.delimited import SAMPLE_LINES
 from clad_search.errors import CladError
 
 # Logs that people try, by a mark in their first line. None of them holds clicks as it is.

@@ -1,9 +1,11 @@
-"""A log's text, whatever compression and encoding it was saved with."""
+"""A log's lines or sheets, whatever compression and encoding it was saved with."""
 
 import io
+import re
 import shutil
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -11,11 +13,10 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import IO
 
+from clad_search.documents.delimited import SAMPLE_LINES, Row, trimmed
 from clad_search.errors import CladError
 from clad_search.util.io import DECOMPRESSION_ERRORS, decompressed, read_lines, wide_encoding
 
-SAMPLE_LINES = 200
-"""How many lines are read to tell a log's format and columns."""
 _LONGEST_LINE = 1 << 24
 _BINARY_KINDS = {
     b"PAR1": "a Parquet file",
@@ -136,3 +137,35 @@ def spooled(name: str, write: Callable[[IO[bytes]], object]) -> Iterator[IO[byte
             cause = error.strerror or error
             raise CladError(f"Cannot copy {name} to a temporary file: {cause}.") from error
         yield file
+
+
+def sheet_rows(log: LogFile, sheet: int | None) -> Iterator[Row]:
+    """A sheet's rows; or for None, one row for each sheet, with its number and name."""
+    import openpyxl
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(log.binary(), read_only=True, data_only=True)
+        if sheet is None:
+            yield from ((number, [each.title]) for number, each in enumerate(book.worksheets))
+            return
+        worksheet = book.worksheets[sheet]
+        worksheet.reset_dimensions()  # Some writers state them wrongly.
+        for number, values in enumerate(worksheet.iter_rows(), 1):
+            if cells := trimmed(cell_text(each.value, each.number_format) for each in values):
+                yield number, cells
+    except Exception as error:  # A damaged workbook can raise nearly anything.
+        raise CladError(
+            f"{log.name} is not a readable .xlsx workbook; unzip it, or save it as CSV."
+        ) from error
+
+
+def cell_text(value: object, number_format: str | None = None) -> str:
+    """A typed value as the text that a CSV file would hold."""
+    if type(value) is int and number_format and not number_format.strip("0"):
+        return str(value).zfill(len(number_format))  # 7, shown as 007.
+    if isinstance(value, float):
+        # A fourth decimal keeps 1.204 from looking like a thousand and more.
+        text = repr(float(value)).removesuffix(".0")
+        return f"{text}0" if re.fullmatch(r"\d+\.\d{3}", text) else text
+    return "" if value is None else str(value)

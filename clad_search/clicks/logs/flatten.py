@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from clad_search.clicks.logs.columns import is_known_name
 from clad_search.clicks.logs.jsonlines import Json
-from clad_search.clicks.logs.rows import Row
+from clad_search.documents.delimited import Row
 from clad_search.errors import CladError
 
 Records = Callable[[], Iterable[tuple[int, Json | None]]]

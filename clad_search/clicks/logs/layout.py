@@ -5,7 +5,6 @@ from functools import partial
 from itertools import islice
 
 from clad_search.clicks.logs import jsonlines
-from clad_search.clicks.logs import rows as table_rows
 from clad_search.clicks.logs.columns import (
     Columns,
     inferred_columns,
@@ -13,15 +12,14 @@ from clad_search.clicks.logs.columns import (
     unknown_header,
 )
 from clad_search.clicks.logs.fields import yes_or_no
-from clad_search.clicks.logs.files import SAMPLE_LINES, LogFile
+from clad_search.clicks.logs.files import LogFile, sheet_rows
 from clad_search.clicks.logs.flatten import ACTION_COLUMN, matomo_visits, record_rows
 from clad_search.clicks.logs.reading import Context
-from clad_search.clicks.logs.rows import Row
 from clad_search.clicks.logs.tables import Rows, Table
+from clad_search.documents.delimited import SAMPLE_LINES, Row, find_delimiter, lenient_rows
 from clad_search.documents.rows import check_width
 from clad_search.errors import CladError, EmptyLogError
 
-_DELIMITERS = "\t,;| "
 _NEEDED = "a source and a target, a page and its referrer, or a page with a visitor and a time"
 
 
@@ -37,63 +35,29 @@ def open_json_table(log: LogFile, context: Context, first: jsonlines.Json) -> Ta
 
 
 def open_table(log: LogFile, context: Context, format: str | None) -> Table:
-    """Try each sheet or delimiter for a header, then for rows that name documents.
-
-    `csv.Sniffer` is no substitute: a title, or rows of unequal length, mislead it.
-    """
-    ways: list[tuple[Rows, str, str]]
-    if log.is_workbook:
-        sheets = list(table_rows.sheet_rows(log, None))
-        ways = [(partial(table_rows.sheet_rows, log, n), "", name) for n, (name,) in sheets]
-    else:
-        ways = [(partial(table_rows.text_rows, log, mark), mark, "") for mark in _DELIMITERS]
-    samples = [list(islice(rows(), SAMPLE_LINES)) for rows, _, _ in ways]
-    if not any(samples):
+    """Find the table's header, or else tell its columns by the documents that they name."""
+    rows, delimiter = (_best_sheet(log, context), "") if log.is_workbook else _text(log, context)
+    sample = list(islice(rows(), SAMPLE_LINES))
+    if not sample:
         raise EmptyLogError(f"{log.name} is empty; there is nothing to feed.")
-    for (_, delimiter, _), sample in zip(ways, samples, strict=True):
-        if sample and delimiter != " ":  # A long text has many spaces.
-            check_width(len(sample[0][1]), f"{log.name}, line", sample[0][0])
+    if delimiter != " ":  # A long text has many spaces.
+        check_width(len(sample[0][1]), f"{log.name}, line", sample[0][0])
+    if _is_matomo(sample):
+        rows, delimiter = record_rows(log.name, partial(matomo_visits, rows)), ""
+        sample = list(islice(rows(), SAMPLE_LINES))
 
-    for (wide, _, _), sample in zip(ways, samples, strict=True):
-        if sample and sum(bool(ACTION_COLUMN.fullmatch(name)) for name in sample[0][1]) > 1:
-            ways = [(record_rows(log.name, partial(matomo_visits, wide)), "", "")]
-            samples = [list(islice(ways[0][0](), SAMPLE_LINES))]
-            break
-
-    def known(sample: list[Row]) -> int:
-        split = (cells for _, cells in sample if len(cells) > 1)
-        return sum(context.find(cell) is not None for cells in split for cell in cells)
-
-    def fit(way: int) -> tuple[int, bool, int]:
-        # Ids hold spaces far more often than spaces separate them.
-        split = sum(len(cells) > 1 for _, cells in samples[way])
-        return known(samples[way]), split > 0 and ways[way][1] != " ", split
-
-    headed = [
-        (way, found)
-        for way, sample in zip(ways, samples, strict=True)
-        if (found := _find_header(sample, context, spaced=way[1] == " "))
-    ]
-    if headed:
-        (rows, delimiter, sheet), (header, columns) = headed[0]
-        if sheet and len(headed) > 1:
-            sheet_names = ", ".join(repr(way[2]) for way, _ in headed)
-            raise CladError(
-                f"{log.name} has clicks on several sheets ({sheet_names}); save each by itself."
-            )
+    if found := _find_header(sample, context, spaced=delimiter == " "):
+        header, columns = found
         _check_source_field(log, context, header[1])
         context.notes.extend(_notes_on_unused(header, columns, rows))
         return Table(log, context, rows, columns, header, delimiter)
 
     _check_source_field(log, context, [])
-    best = max(range(len(ways)), key=fit)
-    (rows, delimiter, _), sample = ways[best], samples[best]
+    known = _known(sample, context)
     data = [cells for _, cells in sample]
     names = data[0] if log.has_header else unknown_header(data, context)
     is_title = (
-        delimiter == " "
-        and not log.has_header
-        and (not known(sample) or len(names or ()) != len(data[-1]))
+        delimiter == " " and not log.has_header and (not known or len(names or ()) != len(data[-1]))
     )
     if names and not is_title and format not in ("pairs", "triplets"):
         shown = ", ".join(names)[:200]
@@ -102,8 +66,8 @@ def open_table(log: LogFile, context: Context, format: str | None) -> Table:
             "them so, or pass --format pairs to take them as source, target and count."
         )
     guessed = inferred_columns(log.name, data, context, format)
-    if guessed is None or (delimiter == " " and not known(sample)):
-        first = " ".join(next(filter(None, samples))[0][1])
+    if guessed is None or (delimiter == " " and not known):
+        first = " ".join(data[0]) if data else ""
         raise CladError(
             f"{log.name} is in no format that can be read: it starts {first[:60]!r}, "
             "where a table has columns such as source,target."
@@ -111,6 +75,48 @@ def open_table(log: LogFile, context: Context, format: str | None) -> Table:
     order = ", ".join(f"{p + 1} {role}" for role, p in sorted(guessed.items(), key=lambda c: c[1]))
     context.notes.append(f"No known header, so the columns were taken as: {order}.")
     return Table(log, context, rows, guessed, None, delimiter)
+
+
+def _text(log: LogFile, context: Context) -> tuple[Rows, str]:
+    """The rows of delimited text, and their delimiter."""
+
+    def rows(delimiter: str) -> Iterator[Row]:
+        return lenient_rows(enumerate(log.lines(), 1), delimiter)
+
+    def evidence(delimiter: str) -> tuple[bool, int]:
+        sample = list(islice(rows(delimiter), SAMPLE_LINES))
+        if _is_matomo(sample) or _find_header(sample, context, spaced=delimiter == " "):
+            return True, 0
+        return False, _known(sample, context)
+
+    lines = [f"{line}\n" for line in log.first_lines()]
+    delimiter = find_delimiter(lines, "\t,;| ", evidence)
+    return partial(rows, delimiter), delimiter
+
+
+def _best_sheet(log: LogFile, context: Context) -> Rows:
+    """The rows of the sheet that has a header, or else of the one that names most documents."""
+    sheets = {name[0]: partial(sheet_rows, log, n) for n, name in sheet_rows(log, None)}
+    samples = {name: list(islice(rows(), SAMPLE_LINES)) for name, rows in sheets.items()}
+    headed = [n for n, rows in samples.items() if _is_matomo(rows) or _find_header(rows, context)]
+    if len(headed) > 1:
+        names = ", ".join(map(repr, headed))
+        raise CladError(f"{log.name} has clicks on several sheets ({names}); save each by itself.")
+    if not sheets:
+        raise EmptyLogError(f"{log.name} is empty; there is nothing to feed.")
+    best = max(headed or samples, key=lambda n: (_known(samples[n], context), len(samples[n])))
+    return sheets[best]
+
+
+def _is_matomo(sample: list[Row]) -> bool:
+    """Matomo exports a visit as one row, with columns for each of its actions."""
+    return bool(sample) and sum(bool(ACTION_COLUMN.fullmatch(name)) for name in sample[0][1]) > 1
+
+
+def _known(sample: list[Row], context: Context) -> int:
+    """How many cells name documents, in the rows that have several cells."""
+    split = (cells for _, cells in sample if len(cells) > 1)
+    return sum(context.find(cell) is not None for cells in split for cell in cells)
 
 
 def _find_header(

@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from clad_search.clicks.logs.columns import named_columns
-from clad_search.clicks.logs.rows import cell_text
+from clad_search.clicks.logs.files import cell_text
 from clad_search.errors import UsageError
 
 

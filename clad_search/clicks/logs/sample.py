@@ -4,8 +4,9 @@ from functools import cached_property
 from itertools import islice
 
 from clad_search.clicks.logs import jsonlines
-from clad_search.clicks.logs.files import SAMPLE_LINES, LogFile
+from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.reading import Context
+from clad_search.documents.delimited import SAMPLE_LINES
 
 
 class Sample:

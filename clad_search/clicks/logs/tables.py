@@ -16,9 +16,9 @@ from clad_search.clicks.logs.reading import (
     check_response,
     unescaped_cell,
 )
-from clad_search.clicks.logs.rows import Row
 from clad_search.clicks.logs.times import Times, date_and_time
 from clad_search.corpus.matching import split_url
+from clad_search.documents.delimited import Row
 
 Rows = Callable[[], Iterator[Row]]
 """Yields a table's rows, from the start each time."""

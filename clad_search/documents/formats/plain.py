@@ -1,17 +1,16 @@
 """Plain text, and tables of delimited text."""
 
-import csv
 import io
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from clad_search.documents.content import Content, join_split_words, load_text
+from clad_search.documents.delimited import EXCEL_HINT, SAMPLE_LINES, find_delimiter, lenient_rows
 from clad_search.documents.formats.header import pop_title, split_header
 from clad_search.documents.formats.html_writer import MAX_SHOWN_CELLS, text_table
 from clad_search.errors import UnreadableError
 
-_EXCEL_HINT = re.compile(r"\Asep=(.)\n")
+_MOST_LINES_IN_ROW = 1000
 
 
 def read_text(path: Path) -> Content:
@@ -29,18 +28,15 @@ def read_text(path: Path) -> Content:
 
 def read_table(path: Path) -> Content:
     text = load_text(path)
-    hint = _EXCEL_HINT.match(text)
-    text = text[hint.end() :] if hint else text
-    try:
-        delimiter = hint[1] if hint else csv.Sniffer().sniff(text[:2000], "\t;,|").delimiter
-        lines = ("\t".join(filter(None, map(str.strip, row))) for row in _rows(text, delimiter))
-        content = Content("\n".join(filter(None, lines)))
-        if text.count(delimiter) <= MAX_SHOWN_CELLS:
-            content.html = text_table(filter(any, _rows(text, delimiter)))
-        return content
-    except csv.Error:  # With one column or a huge cell, the words are all still there.
-        return Content(text)
+    lines = list(io.StringIO(text))
+    delimiter = find_delimiter(lines[:SAMPLE_LINES])
+    if EXCEL_HINT.match(text):
+        del lines[0]
 
+    def rows() -> Iterator[list[str]]:
+        return (row for _, row in lenient_rows(enumerate(lines), delimiter, _MOST_LINES_IN_ROW))
 
-def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    content = Content("\n".join("\t".join(filter(None, row)) for row in rows()))
+    if 0 < text.count(delimiter) <= MAX_SHOWN_CELLS:
+        content.html = text_table(rows())
+    return content

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, pairwise
 
-from clad_search.clicks.logs.files import SAMPLE_LINES
 from clad_search.clicks.logs.reading import Context, Drop, Line, View
 from clad_search.clicks.logs.tables import Table
+from clad_search.documents.delimited import SAMPLE_LINES
 from clad_search.records import UNKNOWN_KEY
 
 BY_POSITION = False
