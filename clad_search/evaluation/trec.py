@@ -101,8 +101,9 @@ def _table(lines: list[tuple[int, str]], *wanted: Sequence[str]) -> tuple[list[i
         return next((row for row in found if _columns(row[1], *wanted)), None)
 
     def evidence(delimiter: str) -> tuple[bool, bool]:
+        has_header = bool(header(delimiter))
         is_spaced = delimiter == " " and _SPACED.fullmatch(lines[0][1].strip())
-        return bool(header(delimiter)), bool(is_spaced)
+        return has_header, bool(is_spaced and not has_header)
 
     delimiter = find_delimiter([line for _, line in lines[:SAMPLE_LINES]], "\t,; ", evidence)
     if found := header(delimiter):

@@ -55,6 +55,7 @@ SAVED = {
         "query-id\tcorpus-id\tscore\n1\tcafé\t2\n1\tb,c\t0\n",
         'Query ID,Doc ID,Relevance,Judge\n1,café,2,7\n1,"b,c",0,7\n,,,\n',
         "Judged in May\n\n\tqid\tdocno\trel\n\t1\tcafé\t2\n\t1\tb,c\t0\n",
+        ' qid , docno , rel \n1,café,2\n1,"b,c",0\n',
         "sep=;\n1;café;2,0\n1;b,c;0\n",
     ],
 )
