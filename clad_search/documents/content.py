@@ -9,7 +9,7 @@ from typing import Any
 
 from clad_search.documents.structure import Heading, located, marked
 from clad_search.errors import UnreadableError
-from clad_search.text.marks import without_piled_marks
+from clad_search.text.analyzer import without_piled_marks
 from clad_search.util.io import decode
 
 _LIGATURES = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}

@@ -2,13 +2,13 @@
 
 import math
 import os
+import re
 import stat
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from clad_search.documents.content import Content, FrontMatterError, tidy, without_controls
-from clad_search.documents.encoded import without_encoded_data
 from clad_search.documents.formats import FORMATS, MB, TEXT, Format
 from clad_search.documents.structure import MAX_TITLE_CHARACTERS, FormattedDocument
 from clad_search.errors import CladError, UnreadableError
@@ -16,6 +16,17 @@ from clad_search.records import Document
 from clad_search.util.io import decode
 
 _PASSED = {"cascade", "draft", "headless"}
+_PGP_SIGNATURE = re.compile(
+    r"-----BEGIN PGP (?:SIGNED MESSAGE-----(?:\nHash:.*)*"
+    r"|(?:SIGNATURE|PUBLIC KEY BLOCK)-----\n(?:\w+: .*\n|[\w+/=]*\n)*+-----END PGP [A-Z ]+-----)"
+)
+_UUENCODED = re.compile(r"^begin [0-7]{3,4} (.+)\n(?:[!-M][ -`]*\n|[` ]?\n)++end$", re.MULTILINE)
+_DATA_URL = re.compile(r"data:[\w/+.-]{1,80};base64,[A-Za-z0-9+/=]*")
+_BASE64 = re.compile(
+    r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{60,}+(?:\n[A-Za-z0-9+/]{60,}+)*+(?:\n?[A-Za-z0-9+/]*+={1,2})?"
+)
+_SHORTEST_BASE64 = 150
+_BASE64_MIX = re.compile(r"(?=.*?\d)(?=.*?[a-z])(?=.*?[A-Z])", re.DOTALL)
 
 
 def read_file(path: str | Path, id: str) -> list[Document]:
@@ -83,7 +94,7 @@ def _check_size(path: Path, kind: Format) -> None:
 def _document(content: Content, path: Path, id: str) -> Document:
     title = tidy(content.title) or _name(path)
     links = (tidy(link) for link in content.links)
-    content.rewrite(lambda text: without_encoded_data(tidy(text)).strip())
+    content.rewrite(lambda text: _without_encoded_data(tidy(text)).strip())
     document = Document(
         id=f"{id}#{content.part}" if content.part else id,
         text=content.text,
@@ -110,3 +121,15 @@ def _as_json(value: Any) -> Any:
         case set():
             return sorted(map(_as_json, value), key=str)
     return value.isoformat() if hasattr(value, "isoformat") else tidy(str(value))
+
+
+def _without_encoded_data(text: str) -> str:
+    """Remove base64, uuencoded files and PGP armour from text whose lines end in `\\n`."""
+    if "\nend" in text:
+        text = _UUENCODED.sub(r"\1", text)
+    return _BASE64.sub(_unless_words, _DATA_URL.sub("", _PGP_SIGNATURE.sub("", text)))
+
+
+def _unless_words(run: re.Match[str]) -> str:
+    # A gene sequence or a list of checksums is as long, but has letters of one case.
+    return "" if len(run[0]) >= _SHORTEST_BASE64 and _BASE64_MIX.match(run[0]) else run[0]

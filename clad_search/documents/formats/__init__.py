@@ -51,12 +51,12 @@ _SUFFIXES = {
     Format("Markdown", "markdown", "read_markdown", title_suffices=True): (
         ".md .markdown .mdown .mkd .mdx .qmd .rmd"
     ),
-    Format("notebook", "notebook", "read_notebook"): ".ipynb",
+    Format("notebook", "markdown", "read_notebook"): ".ipynb",
     Format("reStructuredText", "rst", "read_rst", title_suffices=True): ".rst .rest",
     Format("AsciiDoc", "asciidoc", "read_asciidoc", title_suffices=True): ".adoc .asciidoc",
     Format("Org", "org", "read_org", title_suffices=True): ".org",
     Format("LaTeX", "latex", "read_latex"): ".tex .ltx .latex",
-    Format("subtitle", "subtitles", "read_subtitles"): ".srt .vtt .sbv .ass .ssa",
+    Format("subtitle", "plain", "read_subtitles"): ".srt .vtt .sbv .ass .ssa",
     Format("HTML", "html", "read_html"): ".html .htm .xhtml",
     Format("MHTML", "mail", "read_mhtml"): ".mhtml .mht",
     Format("RTF", "rtf", "read_rtf"): ".rtf",

@@ -1,5 +1,6 @@
-"""Markdown, with front matter and [[wiki links]]."""
+"""Markdown, with front matter and [[wiki links]], and the Jupyter notebooks written in it."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,21 @@ from urllib.parse import unquote
 
 from cmarkgfm import Options, markdown_to_html_with_extensions
 
-from clad_search.documents.content import Content, load_markup, split_keywords
+from clad_search.documents.content import (
+    Content,
+    first_meaningful,
+    joined,
+    load_markup,
+    split_keywords,
+)
 from clad_search.documents.formats.front_matter import split_front_matter
 from clad_search.documents.formats.header import pop_title, split_header
 from clad_search.documents.formats.html_structure import formatted_content
 from clad_search.documents.formats.html_text import element_content, parse
+from clad_search.documents.formats.html_writer import element
 from clad_search.documents.formats.notes import WIKI_SCHEME, without_note_markup
 from clad_search.documents.structure import Anchors
+from clad_search.util.io import decode
 
 _OPTIONS = Options.CMARK_OPT_UNSAFE | Options.CMARK_OPT_FOOTNOTES  # "Unsafe" keeps inline HTML.
 _EXTENSIONS = ["table", "strikethrough", "tasklist"]
@@ -150,3 +159,23 @@ def _as_written(href: str, written: set[str]) -> str:
         return f"[[{unquote(href.removeprefix(WIKI_SCHEME))}]]"
     escaped = (piece for piece in _URL_DELIMITER.split(href) if "%" in piece)
     return href if written.issuperset(escaped) else unquote(href)
+
+
+def read_notebook(path: Path) -> Content:
+    notebook = json.loads(decode(path.read_bytes()))
+    sheets = notebook.get("worksheets") or [notebook]  # Format 3 had several.
+    anchors = Anchors()
+    cells = [_cell_content(cell, anchors) for sheet in sheets for cell in sheet["cells"]]
+    opening = [cell for cell in cells if cell.text.strip() or cell.title][:3]
+    declared = notebook.get("metadata", {}).get("title")
+    content = joined(cells)
+    content.title = first_meaningful(str(declared or ""), *(cell.title for cell in opening))
+    content.metadata = cells[0].metadata if cells else {}
+    return content
+
+
+def _cell_content(cell: dict[str, Any], anchors: Anchors) -> Content:
+    source = "".join(cell.get("source") or cell.get("input") or "")
+    if cell.get("cell_type") == "code":
+        return Content(source, html=element("pre", source) if source.strip() else "")
+    return markdown_content(source, anchors)
