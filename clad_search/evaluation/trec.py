@@ -105,7 +105,7 @@ def _table(lines: list[tuple[int, str]], *wanted: Sequence[str]) -> tuple[list[i
         is_spaced = delimiter == " " and _SPACED.fullmatch(lines[0][1].strip())
         return has_header, bool(is_spaced and not has_header)
 
-    delimiter = find_delimiter([line for _, line in lines[:SAMPLE_LINES]], "\t,; ", evidence)
+    delimiter = find_delimiter([line for _, line in lines[:SAMPLE_LINES]], "\t,;| ", evidence)
     if found := header(delimiter):
         start, names = found
         columns = _columns(names, *wanted)
@@ -115,7 +115,7 @@ def _table(lines: list[tuple[int, str]], *wanted: Sequence[str]) -> tuple[list[i
     rows = []
     for number, line in lines:
         # TREC's own tools take tabs and spaces alike, so one file may have both.
-        own = delimiter if delimiter in ",;" else "\t" if "\t" in line.strip() else " "
+        own = delimiter if delimiter in ",;|" else "\t" if "\t" in line.strip() else " "
         rows += _rows([(number, line.strip())], own)
     return [], rows
 

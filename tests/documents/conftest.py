@@ -1,8 +1,16 @@
+from json import JSONDecodeError
+from zipfile import BadZipFile
+
 import pytest
+from lxml.etree import XMLSyntaxError
+from pypdfium2 import PdfiumError
+from python_calamine import CalamineError
 
 from clad_search.documents.files import read_file
 from clad_search.errors import UnreadableError
 from clad_search.records import Document
+
+PARSERS_ERRORS = BadZipFile | CalamineError | JSONDecodeError | PdfiumError | XMLSyntaxError
 
 
 @pytest.fixture
@@ -44,6 +52,8 @@ def refusal(save, capfd):
         with pytest.raises(UnreadableError) as caught:
             read_file(save(name, data), name)
         assert capfd.readouterr() == ("", "")
+        # Any exception is reported as damage, so a bug of ours shows only in the cause.
+        assert isinstance(caught.value.__cause__, PARSERS_ERRORS | None), caught.value.__cause__
         return str(caught.value)
 
     return refusal
