@@ -20,6 +20,8 @@ _COMPRESSIONS: dict[bytes, Any] = {
     rb"BZh\d1AY&SY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
+# These code pages are seldom met, and would win wrongly on short files.
+_RARE = ("mac-cyrillic", "mac-greek", "mac-iceland", "mac-latin2", "mac-turkish")
 _SAMPLE_BYTES = 1 << 16
 
 
@@ -44,7 +46,7 @@ def wide_encoding(head: bytes) -> str | None:
 def _detect(data: bytes) -> str:
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, exclude_encodings=_RARE)
     return (found["encoding"] or "utf-8-sig").lower()
 
 
