@@ -9,7 +9,7 @@ from typing import Any
 
 from clad_search.documents.structure import Heading, located, marked
 from clad_search.errors import UnreadableError
-from clad_search.text.marks import without_piled_marks
+from clad_search.text.analyzer import without_piled_marks
 from clad_search.util.io import decode
 
 _LIGATURES = {chr(code): unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -36,6 +36,13 @@ _PLACEHOLDER_TITLE = re.compile(
 _HYPERLINK = re.compile(r'HYPERLINK\s+(?:"([^"\n]+)"|([^\s"\\]+))')
 _BARE_URL = re.compile(r"\bhttps?://[^\s<>\"`]*[^\s<>\"`.,;:!?)\]']")
 _LARGE_BYTES = 1 << 20
+
+
+class FrontMatterError(UnreadableError):
+    """The file is left out, since what cannot be read may say that it is a draft."""
+
+    def __init__(self, format: str) -> None:
+        super().__init__(f"its front matter is not valid {format.upper()}; check its punctuation")
 
 
 @dataclass(slots=True)
