@@ -29,6 +29,7 @@ LAYERS = [
     {"store"},
     {"ranking"},
     {"corpus"},
+    {"addresses"},
     {"documents"},
     {"text"},
     {"util"},

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clad_search.addresses.matching import Matcher
 from clad_search.bundle.cluster import OpenBundle
 from clad_search.bundle.fetched import Fetched, FetchedCorpus
 from clad_search.bundle.pages import matcher_for
@@ -19,7 +20,6 @@ from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store.verdicts import read_verdicts
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import row_now
-from clad_search.corpus.matching import Matcher
 from clad_search.corpus.names import STRENGTH
 from clad_search.engines.opensearch.cluster import AccessError
 from clad_search.progress import Progress

@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from clad_search.addresses.urls import Urls
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.assembly import assemble
 from clad_search.corpus.corpus import Corpus, DocumentFrequencies, SegmentReader
 from clad_search.corpus.links import Links
 from clad_search.corpus.segment import Segment, merge, select
-from clad_search.corpus.urls import Urls
 from clad_search.corpus.vectors import Vectors, vectorize
 from clad_search.records import Document
 from clad_search.text.analyzer import Analyzer

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clad_search.addresses.urls import Urls
 from clad_search.bundle.catalog import as_catalog, blank_segment, catalog_of
 from clad_search.bundle.pages import page_table
 from clad_search.clicks.store import verdicts
@@ -16,7 +17,6 @@ from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.links import Links
 from clad_search.corpus.names import Names
 from clad_search.corpus.segment import Segment
-from clad_search.corpus.urls import Urls
 from clad_search.corpus.vectors import Lookup, Vectors
 from clad_search.engines.external import spellings_of
 from clad_search.engines.protocol import ExternalSearcher, Fetching

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from clad_search.addresses.matching import DocumentKeys, Matcher, page_name, split_url
 from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.matching import DocumentKeys, Matcher, page_name, split_url
 from clad_search.corpus.vectors import Lookup
 from clad_search.util.hashing import stable_hash
 

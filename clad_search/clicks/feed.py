@@ -7,6 +7,7 @@ from functools import partial
 from os import PathLike
 from pathlib import Path
 
+from clad_search.addresses.matching import DocumentKeys
 from clad_search.clicks.logs import FORMATS, Log
 from clad_search.clicks.logs.detect import ParsedLog, read_log
 from clad_search.clicks.logs.files import LogFile, open_log, spooled
@@ -23,7 +24,6 @@ from clad_search.clicks.logs.reading import (
 from clad_search.clicks.logs.times import DATE_ORDERS
 from clad_search.clicks.store.database import PAIRS, ClickStore
 from clad_search.clicks.store.writer import Added, ClickWriter, writing_clicks
-from clad_search.corpus.matching import DocumentKeys
 from clad_search.errors import CladError, EmptyLogError, UsageError
 from clad_search.reports import Dropped, DroppedLine, FeedReport, LogReport
 

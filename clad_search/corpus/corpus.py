@@ -10,12 +10,12 @@ from typing import Literal
 
 import numpy as np
 
+from clad_search.addresses.urls import Urls, is_web_address
 from clad_search.corpus.basis import Basis, Contexts, frequency_matrix, project
 from clad_search.corpus.links import Links
 from clad_search.corpus.names import Mentions, Names
 from clad_search.corpus.postings import PostingLists
 from clad_search.corpus.segment import Segment
-from clad_search.corpus.urls import Urls, is_web_address
 from clad_search.corpus.vectors import Vectors, inverse_df
 from clad_search.text.analyzer import Analyzer
 from clad_search.util.hashing import stable_hash

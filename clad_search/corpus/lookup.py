@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from clad_search.addresses.matching import DocumentKeys, Matcher
+from clad_search.addresses.urls import is_web_address
 from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.matching import DocumentKeys, Matcher
-from clad_search.corpus.urls import is_web_address
 from clad_search.errors import UnknownDocumentError
 from clad_search.util.hashing import stable_hash
 from clad_search.util.ragged import Ragged
@@ -73,7 +73,7 @@ def _row_of_url(corpus: Corpus, url: str) -> int | None:
 
 
 def _address_advice(corpus: Corpus, url: str) -> str:
-    from clad_search.corpus.addresses import KnownAddresses
+    from clad_search.addresses.advice import KnownAddresses
 
     ids = {row: corpus.ids[row] for row in np.flatnonzero(corpus.live).tolist()}
     urls = (corpus.url_at(row) or (id if is_web_address(id) else None) for row, id in ids.items())

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clad_search.addresses.matching import Matcher, split_url
+from clad_search.addresses.urls import Urls
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.links import Links
 from clad_search.corpus.lookup import keys_by_id
-from clad_search.corpus.matching import Matcher, split_url
-from clad_search.corpus.urls import Urls
 from clad_search.indexing.changes import ChangeSet
 from clad_search.indexing.stored import StoredDocuments
 from clad_search.indexing.urls import same_urls

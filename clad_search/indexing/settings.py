@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypedDict
 
+from clad_search.addresses.patterns import Pattern, site_root
 from clad_search.engines.registry import VECTORS, load_engine
 from clad_search.errors import UsageError
-from clad_search.indexing.url_rules import Pattern, site_root
 from clad_search.store.manifest import Settings
 from clad_search.text.analyzer import ANALYZER_VERSION
 from clad_search.util.parallel import worker_count

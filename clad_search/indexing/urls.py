@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clad_search.addresses.matching import Matcher, page_name
+from clad_search.addresses.patterns import KEYS, Pattern, UrlRules
+from clad_search.addresses.sitemap import match_sitemap, site_of
+from clad_search.addresses.urls import Urls, is_download
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id
-from clad_search.corpus.matching import Matcher, page_name
-from clad_search.corpus.urls import Urls, is_download
-from clad_search.indexing.sitemap import match_sitemap, site_of
-from clad_search.indexing.url_rules import KEYS, Pattern, UrlRules
 from clad_search.store.manifest import Settings
 from clad_search.util.ragged import Ragged
 from clad_search.util.types import Rows

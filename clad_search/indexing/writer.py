@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from clad_search.addresses.sitemap import read_sitemap
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.assembly import amend, assemble, pack
 from clad_search.corpus.corpus import Corpus
@@ -16,7 +17,6 @@ from clad_search.corpus.segment import Segment
 from clad_search.indexing.changes import ChangeSet, ChangeSetBuilder
 from clad_search.indexing.links import Before, Linker
 from clad_search.indexing.settings import same_analysis, same_engine, same_site
-from clad_search.indexing.sitemap import read_sitemap
 from clad_search.indexing.sources import DocumentSource, Pipeline, Reading
 from clad_search.indexing.stored import StoredDocuments
 from clad_search.indexing.streaming import StreamingWriter

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from clad_search.addresses.matching import Matcher
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id
-from clad_search.corpus.matching import Matcher
 from clad_search.engines.registry import PROPOSING
 from clad_search.errors import CladError
 from clad_search.progress import Progress

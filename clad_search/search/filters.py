@@ -6,10 +6,10 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from clad_search.addresses.matching import Matcher
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
 from clad_search.corpus.lookup import keys_by_id, known_row
-from clad_search.corpus.matching import Matcher
 from clad_search.documents.marks import HIDING, NO_SEARCH
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.ranker import Mix

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from clad_search.corpus.addresses import KnownAddresses
+from clad_search.addresses.advice import KnownAddresses
+from clad_search.addresses.link_template import LinkTemplate
+from clad_search.addresses.matching import split_url
 from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.matching import split_url
 from clad_search.errors import UnknownDocumentError
 from clad_search.search.backend import Backend
 from clad_search.search.request import Access, SearchRequest
 from clad_search.search.scope import unknown_id
-from clad_search.server.links import Links
 from clad_search.server.rendering import plain_html, sanitized
 from clad_search.util.types import Mask
 
@@ -21,7 +21,7 @@ from clad_search.util.types import Mask
 class Documents:
     """Rows are those of the catalogue. A reader is told of a hidden page as of a missing one."""
 
-    def __init__(self, backend: Backend, links: Links) -> None:
+    def __init__(self, backend: Backend, links: LinkTemplate) -> None:
         self._backend, self._catalog, self._links = backend, backend.catalog, links
         self._addresses: dict[Access, KnownAddresses] = {}
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from clad_search.addresses.link_template import LinkTemplate
 from clad_search.errors import DamagedIndexError
 from clad_search.search.backend import Backend
-from clad_search.server.links import Links
 from clad_search.server.searcher import CachedSearcher
 from clad_search.server.settings import Settings
 
@@ -27,7 +27,9 @@ class SearcherManager:
     """Holds the newest searcher that would open. It is for use from one event loop."""
 
     def __init__(self, backend: Backend, settings: Settings, warn: Callable[[str], object]) -> None:
-        self._open = partial(CachedSearcher, links=Links(settings.link), against=settings.against)
+        self._open = partial(
+            CachedSearcher, links=LinkTemplate(settings.link), against=settings.against
+        )
         self._searcher, self._warn = self._open(backend), warn
         self._failure: _Failure | None = None
         self._opening: asyncio.Task[None] | None = None

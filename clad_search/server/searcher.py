@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clad_search.addresses.link_template import LinkTemplate
 from clad_search.clicks.store.verdicts import verdicts_mark
 from clad_search.corpus.lookup import known_row
 from clad_search.errors import CladError
@@ -24,7 +25,6 @@ from clad_search.search.scope import Scope
 from clad_search.server.documents import Documents
 from clad_search.server.facets import Facets
 from clad_search.server.highlights import Highlighter
-from clad_search.server.links import Links
 from clad_search.server.settings import Control
 from clad_search.store.manifest import UNTRAINED
 from clad_search.text.syntax import parse_query
@@ -83,7 +83,7 @@ class CachedSearcher:
     It counts its readers, of whom its maker is the first, and closes when the last releases it.
     """
 
-    def __init__(self, backend: Backend, links: Links, against: Control) -> None:
+    def __init__(self, backend: Backend, links: LinkTemplate, against: Control) -> None:
         self.backend, self._links, self._rules = backend, links, backend.folder / RULES_FILE
         edits = change_mark(self._rules), verdicts_mark(backend.folder)
         self._next_change = backend.catalog.visibility.next_change()

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from clad_search.addresses.urls import Urls
 from clad_search.corpus.basis import Contexts
 from clad_search.corpus.corpus import Corpus, DocumentFrequencies, SegmentReader, Statistics
 from clad_search.corpus.links import Links
 from clad_search.corpus.names import Names
 from clad_search.corpus.segment import Segment
-from clad_search.corpus.urls import Urls
 from clad_search.corpus.vectors import Vectors
 from clad_search.errors import CladError, DamagedIndexError
 from clad_search.ranking.model import Model

@@ -1,10 +1,10 @@
 """The table of addresses finds what the matcher of all addresses finds."""
 
 from clad_search import Document, Index
+from clad_search.addresses.matching import Matcher
 from clad_search.bundle.catalog import catalog_of
 from clad_search.bundle.pages import matcher_for, page_table
 from clad_search.corpus.lookup import keys_by_id
-from clad_search.corpus.matching import Matcher
 from clad_search.store.snapshot import Snapshot
 from tests.planted import write_folder
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from clad_search.addresses.matching import Matcher
 from clad_search.corpus import matching
-from clad_search.corpus.matching import Matcher
 
 IDS = [
     "index.md",

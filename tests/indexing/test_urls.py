@@ -6,7 +6,7 @@ import random
 import pytest
 
 from clad_search import CladError, Document, Index, Progress, UnknownDocumentError, UsageError
-from clad_search.server.links import Links
+from clad_search.addresses.link_template import LinkTemplate
 from clad_search.store.snapshot import Snapshot
 from tests.indexing.test_links import links_of
 from tests.planted import write_folder
@@ -242,9 +242,9 @@ def test_any_sequence_of_changes_gives_the_addresses_and_links_of_a_fresh_build(
 
 
 def test_a_link_template_wins_over_the_index_and_leaves_a_download_its_name():
-    assert Links(None).url("a.md", "/a/", f"{SITE}a/") == f"{SITE}a/"
-    assert Links("/docs/{page}").url("a.md", None, f"{SITE}a/") == "/docs/a/"
-    assert Links("/docs/{page}").url("b/plan.pdf") == "/docs/b/plan.pdf"
+    assert LinkTemplate(None).url("a.md", "/a/", f"{SITE}a/") == f"{SITE}a/"
+    assert LinkTemplate("/docs/{page}").url("a.md", None, f"{SITE}a/") == "/docs/a/"
+    assert LinkTemplate("/docs/{page}").url("b/plan.pdf") == "/docs/b/plan.pdf"
 
 
 def test_settings_are_advised_only_where_addresses_are_missing(tmp_path):

@@ -4,13 +4,13 @@ import shutil
 import pytest
 
 from clad_search import Document, Index
+from clad_search.addresses.link_template import LinkTemplate
 from clad_search.clicks.events import stored_events
 from clad_search.clicks.store.served import ServedLog
 from clad_search.search.backend import FolderBackend
 from clad_search.search.request import SearchRequest
 from clad_search.server import schemas
 from clad_search.server import searcher as searcher_module
-from clad_search.server.links import Links
 from clad_search.util.hashing import stable_hash
 from tests.planted import vocabulary, write_folder
 from tests.server.support import click, ids, similar
@@ -152,7 +152,9 @@ def test_an_index_deleted_and_built_again_gets_a_new_log(index, built, serve):
 
 
 def test_the_cache_drops_the_least_recently_used(index, monkeypatch):
-    searcher = searcher_module.CachedSearcher(FolderBackend(index.path), Links(None), "untrained")
+    searcher = searcher_module.CachedSearcher(
+        FolderBackend(index.path), LinkTemplate(None), "untrained"
+    )
     monkeypatch.setattr(searcher_module, "CACHE_BYTES", 10_000)
     requests = [
         searcher_module.ListRequest(SearchRequest(like=(id,)))

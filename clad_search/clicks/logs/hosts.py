@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from clad_search.addresses.matching import split_url
 from clad_search.clicks.logs.reading import OTHER_SITE, Context, Drop
-from clad_search.corpus.matching import split_url
 
 ENOUGH_VOTES = 2000
 _NAME_YOURS = "pass --base-url with your site's address"

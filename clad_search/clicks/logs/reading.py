@@ -8,8 +8,8 @@ from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
+from clad_search.addresses.matching import Matcher, split_url
 from clad_search.clicks.logs.fields import yes_or_no
-from clad_search.corpus.matching import Matcher, split_url
 from clad_search.records import UNKNOWN_KEY, Event
 
 UNKNOWN_DOCUMENT = "names a document that is not in the index"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from clad_search.addresses.matching import split_url
 from clad_search.clicks.logs import jsonlines
 from clad_search.clicks.logs.fields import role_of
 from clad_search.clicks.logs.flatten import flattened
 from clad_search.clicks.logs.times import date_and_time
-from clad_search.corpus.matching import split_url
 
 _QUOTED = r'[^"\\]*(?:\\.[^"\\]*)*'
 # Whatever comes before the time is taken apart separately, since any prefix may be among it.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import takewhile
 
+from clad_search.addresses.matching import split_url
 from clad_search.clicks.logs.columns import VISITOR_ROLES, Columns
 from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.hosts import Hosts
@@ -17,7 +18,6 @@ from clad_search.clicks.logs.reading import (
     unescaped_cell,
 )
 from clad_search.clicks.logs.times import Times, date_and_time
-from clad_search.corpus.matching import split_url
 from clad_search.documents.delimited import Row
 
 Rows = Callable[[], Iterator[Row]]

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from clad_search.addresses.matching import DocumentKeys
 from clad_search.clicks.feed import feed_logs
 from clad_search.clicks.store.database import ClickStore
-from clad_search.corpus.matching import DocumentKeys
 
 IDS = ["a.md", "b.md", "c.md", "NaN", "007", "d, e.md", "café.md", "=sum.md", "index.md"]
 

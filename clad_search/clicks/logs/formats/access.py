@@ -5,6 +5,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Iterator
 from itertools import islice
 
+from clad_search.addresses.matching import is_selected_by_query, split_url
 from clad_search.clicks.logs import jsonlines
 from clad_search.clicks.logs.files import LogFile
 from clad_search.clicks.logs.hosts import ENOUGH_VOTES, Hosts, is_origin
@@ -23,7 +24,6 @@ from clad_search.clicks.logs.reading import (
 from clad_search.clicks.logs.requests import Request, parse_lines, parse_record, unescaped
 from clad_search.clicks.logs.sample import Sample
 from clad_search.clicks.logs.times import Times
-from clad_search.corpus.matching import is_selected_by_query, split_url
 from clad_search.errors import CladError
 from clad_search.records import UNKNOWN_KEY, Event
 

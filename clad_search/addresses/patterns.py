@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
 
-from clad_search.corpus.urls import is_download, is_web_address, path_fields
+from clad_search.addresses.urls import is_download, is_web_address, path_fields
 from clad_search.errors import UsageError
 
 URL_KEYS = ("url", "permalink", "canonical", "canonical_url")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from posixpath import commonpath
 
-from clad_search.corpus.matching import split_url
+from clad_search.addresses.matching import split_url
 
 _NEIGHBOURS = 10
 _LONGEST_COMPARED = 200

@@ -1,15 +1,15 @@
-"""Where a document lives on the owner's site."""
+"""Where a document lives on the owner's site, by the template of `serve --link`."""
 
 import re
 from urllib.parse import quote, urlsplit
 
-from clad_search.corpus.urls import is_download, is_web_address, path_fields
+from clad_search.addresses.urls import is_download, is_web_address, path_fields
 from clad_search.errors import UsageError
 
 _FIELD = re.compile(r"\{(id|stem|page)\}")
 
 
-class Links:
+class LinkTemplate:
     """Makes documents' URLs from a template.
 
     For the id `notes/moss.md`, `{stem}` is `notes/moss` and `{page}` is `notes/moss/`.

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from clad_search.corpus.matching import Matcher, page_name
-from clad_search.corpus.urls import is_web_address
+from clad_search.addresses.matching import Matcher, page_name
+from clad_search.addresses.urls import is_web_address
 from clad_search.errors import CladError
 from clad_search.util.io import DECOMPRESSION_ERRORS, decode, decompressed
 

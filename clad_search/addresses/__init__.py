@@ -1,0 +1,1 @@
+"""Where documents are published, and which document an address names."""
