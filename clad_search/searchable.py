@@ -21,7 +21,8 @@ _SERVE_EXTRA = ("fastapi", "pydantic", "starlette", "uvicorn")
 
 class Searchable(ABC):
     _progress: Progress
-    _backend: Backend | None
+    _backend: object
+    """A subclass keeps the state that it last read here, or None."""
 
     @takes_search_options
     def query(

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
+from clad_search.addresses import matching
 from clad_search.addresses.matching import Matcher
-from clad_search.corpus import matching
 
 IDS = [
     "index.md",
