@@ -19,7 +19,6 @@ from clad_search.bundle.watcher import Watcher
 from clad_search.clicks.interleaving import Comparison
 from clad_search.clicks.store.verdicts import read_verdicts
 from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.lookup import row_now
 from clad_search.corpus.names import STRENGTH
 from clad_search.engines.opensearch.cluster import AccessError
 from clad_search.progress import Progress
@@ -210,7 +209,7 @@ class ClusterBackend:
 
     def _current_id(self, id: str) -> str:
         """Follow a rename. An id that the catalogue lacks may be that of a newer document."""
-        row = row_now(self.catalog.corpus, id, self.catalog.aliases)
+        row = self.catalog.row_of(id)
         return id if row is None else self.catalog.corpus.id_at(row)
 
     def _fetched_scope(self, fetched: Iterable[Fetched], matches: Sequence[int] = ()) -> Scope:

@@ -34,7 +34,7 @@ class Globs:
                 # A leading "./" is how a shell says what a leading "/" says here.
                 line = pattern[1:] if pattern.startswith("./") else pattern
                 self._spec += GitIgnoreSpec.from_lines([line])
-            except ValueError:
+            except (ValueError, re.error):
                 raise UsageError(
                     f"{pattern!r} is not a valid glob. Write it like '*.md' or 'drafts/'."
                 ) from None
@@ -75,7 +75,7 @@ def read_ignore_file(path: Path, folder: str, source: str = "") -> tuple[IgnoreF
     patterns: list[Any] = []
     with suppress(OSError):
         for line in _composed(decode(path.read_bytes())).splitlines() if path.is_file() else ():
-            with suppress(ValueError):  # Git passes over a malformed line too.
+            with suppress(ValueError, re.error):  # Git passes over a malformed line too.
                 patterns += GitIgnoreSpec.from_lines([line]).patterns
     return (IgnoreFile(folder, GitIgnoreSpec(patterns), source),) if patterns else ()
 

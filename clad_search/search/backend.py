@@ -102,7 +102,7 @@ class Backend(Protocol):
         """Give the `allowed` rows of the `scope` that are worth ranking, and then ever more."""
 
     def matching(self, request: SearchRequest) -> Mask:
-        """Mark in the `catalog` the rows that may be results for the keywords, however low."""
+        """Mark in the `catalog` the rows that match the keywords and pass the filters."""
 
     def matcher(self, address: str, base_url: str) -> Matcher:
         """Return a matcher that knows at least the documents that this address could name."""

@@ -3,19 +3,20 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from clad_search.addresses.matching import Matcher
 from clad_search.corpus import tags
 from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.lookup import keys_by_id, known_row
+from clad_search.corpus.lookup import keys_by_id
 from clad_search.documents.marks import HIDING, NO_SEARCH
 from clad_search.ranking.query import NO_ROW, QueryVector
 from clad_search.ranking.ranker import Mix
 from clad_search.search.metadata import Column, key_names, tagged, values_at
 from clad_search.search.request import Access, Condition, SearchRequest
-from clad_search.search.rules import Rules, RulesFiles
+from clad_search.search.rules import RowOf, Rules, RulesFiles
 from clad_search.search.visibility import Visibility, asks_for
 from clad_search.util.types import NO_ROWS, Mask, Rows
 
@@ -27,10 +28,11 @@ _NEAR_KEYS, _LISTED_KEYS = 3, 20
 class Filters:
     """Each method gives a mask over the rows. Safe to share between threads."""
 
-    def __init__(self, corpus: Corpus, visibility: Visibility, rules: RulesFiles) -> None:
-        self._corpus, self._visibility, self._rules = corpus, visibility, rules
+    def __init__(self, corpus: Corpus, row_of: RowOf, visibility: Visibility, folder: Path) -> None:
+        self._corpus, self._row_of, self._visibility = corpus, row_of, visibility
+        self._rules = RulesFiles(folder, row_of)
         # A cache of a bound method would make a cycle, which keeps the corpus's files open.
-        self._globbed = lru_cache(_CACHED)(partial(_match_globs, corpus))
+        self._globbed = lru_cache(_CACHED)(partial(_match_globs, corpus, row_of))
         self._column = lru_cache(_CACHED)(partial(Column, corpus))
         self._meeting = lru_cache(_CACHED)(partial(_meeting, self._column))
 
@@ -53,7 +55,7 @@ class Filters:
             if share > 0 and request.skip_linked:
                 allowed[_linked_from(corpus, source)] = False
         if request.only is not None:
-            allowed &= _with_ids(corpus, request.only)
+            allowed &= _with_ids(corpus, self._row_of, request.only)
         if request.paths is not None:
             allowed &= self._globbed(request.paths)
         if request.exclude:
@@ -67,13 +69,13 @@ class Filters:
         for key in request.same:
             allowed &= self._sharing(key, [source for source, share in mix if share > 0])
         if rules.never:
-            allowed &= ~self._never(rules)
+            allowed &= ~self._globbed(tuple(rules.never))
         return allowed
 
     def readable(self) -> Mask:
         """Mark the rows that a reader may open: those published, and not in the rules' `never`."""
         published, rules = self._visibility.published(), self._rules.read(None)
-        return published & ~self._never(rules) if rules.never else published
+        return published & ~self._globbed(tuple(rules.never)) if rules.never else published
 
     def quotable(self, request: SearchRequest) -> Mask:
         """Mark the rows that a warning or an explanation may quote: drafts only if asked for."""
@@ -88,11 +90,6 @@ class Filters:
         for each in request.where:
             found += self._column(each.key).doubts(each, quotable)
         return found
-
-    def _never(self, rules: Rules) -> Mask:
-        mask = self._globbed(tuple(rules.never)).copy()
-        mask[rules.never_rows] = True
-        return mask
 
     def _unknown(self, key: str, quotable: Mask) -> str:
         from difflib import get_close_matches
@@ -146,17 +143,17 @@ def _linked_from(corpus: Corpus, source: QueryVector) -> Rows:
     return rows
 
 
-def _with_ids(corpus: Corpus, ids: Collection[str]) -> Mask:
-    rows = (known_row(corpus, id) for id in ids)
+def _with_ids(corpus: Corpus, row_of: RowOf, ids: Collection[str]) -> Mask:
+    rows = map(row_of, ids)
     mask = np.zeros(corpus.rows, bool)
     mask[[row for row in rows if row is not None]] = True
     return mask
 
 
-def _match_globs(corpus: Corpus, patterns: tuple[str, ...]) -> Mask:
+def _match_globs(corpus: Corpus, row_of: RowOf, patterns: tuple[str, ...]) -> Mask:
     if not patterns:
         return np.zeros(corpus.rows, bool)
     from clad_search.documents.globs import Globs
 
     matching: Mask = np.fromiter(map(Globs(patterns).match, corpus.ids), bool, corpus.rows)
-    return matching | _with_ids(corpus, patterns)
+    return matching | _with_ids(corpus, row_of, patterns)

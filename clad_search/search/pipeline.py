@@ -1,6 +1,6 @@
 """From a request to a list: resolve, filter, retrieve, score, collapse and present."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,11 +34,13 @@ def search(request: SearchRequest, backend: Backend, ranking: Ranking | None = N
     """Return the best documents. A batch gives each request's `ranking` ready made."""
     # Resolve. Ids, texts and keywords become vectors, each with its share of the score.
     scope = backend.scope(request)
-    corpus, clusters = scope.corpus, scope.clusters if ranking else None
     mix, query = (ranking.mix, None) if ranking else resolve(request, scope)
-    sources = [source for source, share in mix if share > 0]
+    corpus, sources = scope.corpus, [source for source, share in mix if share > 0]
     if not corpus.size or not request.k or (request.words is not None and query is None):
         return Results([], scope, sources)
+    # Grouping all near-copies at once pays only over many lists.
+    clusters = scope.clusters if ranking else None
+    ranking = ranking or scope.ranker(request).rank(mix, exhaustive=_scores_all(request, backend))
 
     # Filter. Pinned and judged rows get their places from people, so they are not ranked.
     allowed = scope.filters.mask(mix, request)
@@ -48,24 +50,16 @@ def search(request: SearchRequest, backend: Backend, ranking: Ranking | None = N
     pins = [row for row in dict.fromkeys(first) if allowed[row] and row not in bad]
     for row in (*pins, *bad):
         allowed[row] = False
-    # Each of these may take one group of copies out of the list.
-    spare = 0 if request.duplicates else len(pins) + len(bad)
+    if request.min_score is not None:
+        allowed &= ranking.scores >= request.min_score
 
-    # Retrieve, score and collapse, from ever more candidates until the list is full.
-    ranking = ranking or scope.ranker(request).rank(mix, exhaustive=_scores_all(request, backend))
+    # Retrieve, score and collapse. A copy of a pinned or bad row will go, so ask for spare ones.
+    spare = 0 if request.duplicates else len(pins) + len(bad)
+    wanted = request._replace(k=request.k + spare)
     groups: list[Group] = []
     if query is not None or any(_is_known(corpus, source) for source in sources):
-        if request.min_score is not None:
-            allowed &= ranking.scores >= request.min_score
-        wanted = request._replace(k=request.k + spare)
-        for candidates in backend.candidates(wanted, scope, ranking, allowed, query):
-            groups, list_pages = _best(wanted, scope, ranking, candidates, clusters)
-            if len(groups) == wanted.k:
-                break
-        else:
-            if list_pages.any():
-                rest = wanted._replace(k=wanted.k - len(groups))
-                groups += collapse(rest, ranking, list_pages, clusters)
+        widening = backend.candidates(wanted, scope, ranking, allowed, query)
+        groups = _best(wanted, scope, ranking, widening, clusters)
 
     # Present.
     scores = ranking.scores_at(np.array(pins)).tolist() if pins else []
@@ -82,6 +76,18 @@ def search_each(requests: Sequence[SearchRequest], backend: Backend) -> Iterator
     sources = [document_query(scope.corpus, scope.row(request.like[0])) for request in requests]
     rankings = scope.ranker(first).rank_each(sources, exhaustive=_scores_all(first, backend))
     return (search(request, backend, own) for request, own in zip(requests, rankings, strict=True))
+
+
+def matching(request: SearchRequest, backend: Backend) -> Mask:
+    """Mark in the catalogue every row that may be a result for the keywords, however low."""
+    found = backend.matching(request)
+    if request.unlike or request.min_score is not None:
+        scope = backend.scope(request)
+        kept = scope.filters.mask(mix := resolve(request, scope)[0], request)
+        if request.min_score is not None:
+            kept &= scope.ranker(request).rank(mix).scores >= request.min_score
+        found &= np.isin(backend.catalog.corpus.keys, scope.corpus.keys[kept])
+    return found
 
 
 def resolve(request: SearchRequest, scope: Scope) -> tuple[Mix, Query | None]:
@@ -121,17 +127,25 @@ def _is_known(corpus: Corpus, source: QueryVector) -> bool:
 
 
 def _best(
-    request: SearchRequest, scope: Scope, ranking: Ranking, among: Mask, clusters: Clusters | None
-) -> tuple[list[Group], Mask]:
-    """Return the best groups that are no tag or archive pages, and mark those passed over."""
-    groups, passed = collapse(request, ranking, among, clusters), np.zeros(len(among), bool)
-    # Keywords may well be meant to find such a page.
-    depth = request.k if request.words is None else 0
-    while depth and scope.list_pages.among(group.row for group in groups):
-        rows = ranking.top_k(depth := 2 * depth, among & ~passed)[0].tolist()
-        passed[scope.list_pages.among(rows + [group.row for group in groups])] = True
-        groups = collapse(request, ranking, among & ~passed, clusters)
-    return groups, passed
+    request: SearchRequest,
+    scope: Scope,
+    ranking: Ranking,
+    widening: Iterable[Mask],
+    clusters: Clusters | None,
+) -> list[Group]:
+    """Try ever more candidates until the list is full. Tag and archive pages come last."""
+    for among in widening:
+        groups, last = collapse(request, ranking, among, clusters), np.zeros(len(among), bool)
+        # Keywords may well be meant to find such a page.
+        depth = request.k if request.words is None else 0
+        while depth and scope.list_pages.among(group.row for group in groups):
+            rows = ranking.top_k(depth := 2 * depth, among & ~last)[0].tolist()
+            last[scope.list_pages.among(rows + [group.row for group in groups])] = True
+            groups = collapse(request, ranking, among & ~last, clusters)
+        if len(groups) == request.k:
+            return groups
+    rest = request._replace(k=request.k - len(groups))
+    return groups + (collapse(rest, ranking, last, clusters) if last.any() else [])
 
 
 def _hits(

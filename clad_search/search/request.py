@@ -6,6 +6,8 @@ A new option is a key of `SearchOptions` and a field of `SearchRequest`. This lo
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
+from math import isnan
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
@@ -120,6 +122,9 @@ class SearchRequest(NamedTuple):
         request = cls(**fields)
         if request.k < 0:
             raise UsageError("k cannot be negative.")
+        floor = request.min_score
+        if floor is not None and (not isinstance(floor, Real) or isnan(floor)):
+            raise UsageError(f"The lowest score must be a number, not {floor!r}.")
         if request.candidates not in (None, "model", "engine", "all"):
             raise UsageError("Candidates are `model`, `engine` or `all`.")
         return request

@@ -7,7 +7,6 @@ import numpy as np
 
 from clad_search.corpus.analysis import analyze
 from clad_search.corpus.assembly import extend
-from clad_search.corpus.lookup import known_row
 from clad_search.ranking.ranker import Ranker
 from clad_search.records import Document, Hit
 from clad_search.search.backend import Backend
@@ -29,7 +28,7 @@ def rerank(
     shown = corpus.live if request.drafts else scope.filters.readable()
     given: dict[int | str, str | Document] = {}
     for id, candidate in zip(ids, candidates, strict=True):
-        row = known_row(corpus, id)
+        row = scope.row_of(id)
         given.setdefault(row if row is not None and shown[row] else id, candidate)
     rows = {
         c if isinstance(c, str) else c.id: row if isinstance(row, int) else None

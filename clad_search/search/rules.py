@@ -1,19 +1,17 @@
 """An editor's last word on the lists: pins, blocks, and pages that are never results."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from clad_search.corpus.corpus import Corpus
-from clad_search.corpus.lookup import row_now
 from clad_search.errors import CladError
 from clad_search.ranking.query import QueryVector
 from clad_search.store.click_files import click_file
 
 RULES_FILE = "rules.toml"
+RowOf = Callable[[str], int | None]
 
 
 @dataclass(frozen=True)
@@ -23,21 +21,19 @@ class Rules:
     pin: dict[int, list[int]]
     block: dict[int, list[int]]
     never: list[str]
-    never_rows: list[int]
-    """The documents that have, or once had, an id in `never`."""
 
     def pinned(self, sources: Iterable[QueryVector]) -> list[int]:
         return list(dict.fromkeys(row for s in sources for row in self.pin.get(s.row, ())))
 
 
-NO_RULES = Rules({}, {}, [], [])
+NO_RULES = Rules({}, {}, [])
 
 
 class RulesFiles:
     """Reads a rules file against one corpus, and again whenever the file has changed."""
 
-    def __init__(self, folder: Path, corpus: Corpus, aliases: Mapping[str, int]) -> None:
-        self._folder, self._row_of = folder, partial(row_now, corpus, aliases=aliases)
+    def __init__(self, folder: Path, row_of: RowOf) -> None:
+        self._folder, self._row_of = folder, row_of
         self._read: dict[Path, tuple[int, Rules]] = {}
 
     def read(self, given: str | Path | None) -> Rules:
@@ -58,7 +54,7 @@ class RulesFiles:
         return self._read[path][1]
 
 
-def read_rules(path: Path, row_of: Callable[[str], int | None]) -> Rules:
+def read_rules(path: Path, row_of: RowOf) -> Rules:
     """A rule on a document that is not in the index waits until it is."""
     import tomllib  # Most indexes have no rules, and a query should not pay for them.
 
@@ -84,8 +80,7 @@ def read_rules(path: Path, row_of: Callable[[str], int | None]) -> Rules:
             if (row := row_of(source)) is not None:
                 found.setdefault(row, []).extend(rows)
     never = _ids(table.get("never", []), path, "never")
-    never_rows = [row for row in map(row_of, never) if row is not None]
-    return Rules(pairs["pin"], pairs["block"], never, never_rows)
+    return Rules(pairs["pin"], pairs["block"], never)
 
 
 def _ids(value: Any, path: Path, key: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The documents among which a request is ranked, with all that their requests share."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from clad_search.corpus.corpus import Corpus
@@ -13,7 +14,6 @@ from clad_search.search.filters import Filters
 from clad_search.search.list_pages import ListPages
 from clad_search.search.near_copies import Clusters
 from clad_search.search.request import Access, SearchRequest
-from clad_search.search.rules import RulesFiles
 from clad_search.search.verdicts import VerdictsFile
 from clad_search.search.visibility import Visibility
 from clad_search.store.manifest import UNTRAINED
@@ -36,7 +36,9 @@ class Scope:
         """`folder` holds the rules and verdicts, and `source` is where the documents' files are."""
         self.corpus, self.aliases, self.live = corpus, state.aliases, live
         self.visibility = Visibility(corpus, state)
-        self.filters = Filters(corpus, self.visibility, RulesFiles(folder, corpus, state.aliases))
+        self.row_of = partial(row_now, corpus, aliases=state.aliases)
+        """This finds a document by its id or a former one."""
+        self.filters = Filters(corpus, self.row_of, self.visibility, folder)
         self.verdicts = VerdictsFile(folder, corpus)
         self.list_pages, self.clusters = ListPages(corpus), Clusters(corpus)
         self.matches = matches
@@ -63,7 +65,7 @@ class Scope:
 
     def row(self, id: str, access: Access = Access.OWNER) -> int:
         """Find a source by its id or a former one. The owner may also give its path or URL."""
-        row = row_now(self.corpus, id, self.aliases)
+        row = self.row_of(id)
         if access is Access.OWNER:
             return find_row(self.corpus, id, self._source) if row is None else row
         if row is None or not self.visibility.published()[row]:

@@ -115,7 +115,7 @@ class Api:
         if is_box and (others := given.model_fields_set - _BOX_PARAMETERS):
             raise TokenError(f"The open box has no `{min(others)}`. {NEEDS_TOKEN}")
         if (given.id is None) == (given.page is None) and not (given.like and given.id is None):
-            raise UsageError("Give either `id` or `page`.")
+            raise UsageError("Give either `id` or `page`, or ids in `like`.")
         return await self._related(request, given, titles_only=is_box)
 
     async def similar_to_text(
@@ -192,7 +192,9 @@ class Api:
         titles_only: bool = False,
     ) -> Response:
         like = [*([] if given.id is None else [given.id]), *(given.like or ())]
-        wanted = self._search_request(request, given, like=like, words=given.q, texts=_texts(text))
+        wanted = self._search_request(
+            request, given, like=like, words=given.q or None, texts=_texts(text)
+        )
         related = await self._list(given, ListRequest(wanted, given.page, titles_only=titles_only))
         return await self._show(request, given, related)
 
@@ -206,7 +208,7 @@ class Api:
             raise UsageError(f"k can be {most} at most. Ask for fewer, or raise --max-k.")
         names = given.model_fields_set.intersection(SearchOptions.__annotations__)
         options = {name: getattr(given, name) for name in names}
-        folder = (given.folder or "").rstrip("/") or None
+        folder = (given.folder or "").strip("/") or None
         return SearchRequest.of(options, k=k, access=access, folder=folder, **sources)
 
     async def _list(self, given: schemas.ListOptions, wanted: ListRequest) -> ResultList:
@@ -246,7 +248,8 @@ def _query(request: Request, kind: type[Options]) -> Options:
     pairs = parse_qsl(request.scope["query_string"].decode(errors="replace"), True)
     given: dict[str, object] = dict(pairs)
     for repeatable in given.keys() & _REPEATABLE:
-        given[repeatable] = [value for name, value in pairs if name == repeatable]
+        # A form sends its empty fields too.
+        given[repeatable] = [value for name, value in pairs if name == repeatable and value] or None
     try:
         return kind.model_validate(given)
     except ValidationError as error:

@@ -4,13 +4,13 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic_core import PydanticCustomError
 
 from clad_search.records import Document, Explanation, HitSection
 from clad_search.search.request import Candidates
 
 MOST_CANDIDATES = 1000
 MOST_OFFSET = 1000
-MOST_WILDCARDS = 3
 
 Id = Annotated[str, Field(max_length=4096, coerce_numbers_to_str=True)]
 Condition = Annotated[str, Field(max_length=500)]
@@ -22,8 +22,8 @@ Text = Annotated[str, AfterValidator(lambda text: text.encode(errors="replace").
 
 def _simple(glob: str) -> str:
     """Matching takes far longer with each wildcard, and anyone may ask for it."""
-    if len(re.findall(r"\*+", glob)) > MOST_WILDCARDS:
-        raise ValueError(f"a glob can have {MOST_WILDCARDS} wildcards at most")
+    if len(re.findall(r"\*+", glob)) > 3:
+        raise PydanticCustomError("glob", "A glob can have three wildcards at most")
     return glob
 
 

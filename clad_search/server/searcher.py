@@ -13,11 +13,10 @@ import numpy as np
 
 from clad_search.addresses.link_template import LinkTemplate
 from clad_search.clicks.store.verdicts import verdicts_mark
-from clad_search.corpus.lookup import known_row
 from clad_search.errors import CladError
 from clad_search.records import UNKNOWN_KEY, Document, Hit
 from clad_search.search.backend import Backend, change_mark
-from clad_search.search.pipeline import Results, search
+from clad_search.search.pipeline import Results, matching, search
 from clad_search.search.request import Access, SearchRequest
 from clad_search.search.rerank import rerank
 from clad_search.search.rules import RULES_FILE
@@ -204,15 +203,15 @@ class CachedSearcher:
         return request, self.backend.is_remote and time.monotonic() // CACHE_SECONDS
 
     def _matches(self, wanted: SearchRequest, hits: Sequence[Hit], facets: bool) -> dict[str, Any]:
-        matching = self.backend.matching(wanted)
+        rows = matching(wanted, self.backend)
         # Pins need not match, and an application's own index may read words otherwise than we do.
         total = sum(1 + len(hit.copies) for hit in hits)
         if len(hits) == wanted.k:
-            total = max(total, int(matching.sum()))
+            total = max(total, int(rows.sum()))
         if not facets:
             return {"total": total}
-        folders = self._facets.folders(matching, wanted.folder or "")
-        tags = self._facets.common_tags(matching)
+        folders = self._facets.folders(rows, wanted.folder or "")
+        tags = self._facets.common_tags(rows)
         return {"total": total, "facets": {"folders": folders, "tags": tags}}
 
     def _encoded(self, request: ListRequest, results: Results) -> EncodedList:
@@ -233,7 +232,7 @@ class CachedSearcher:
     def _encoded_hit(
         self, hit: Hit, scope: Scope, request: ListRequest, highlighter: Highlighter | None
     ) -> EncodedHit:
-        row, is_owner = known_row(scope.corpus, hit.id), request.search.access is Access.OWNER
+        row, is_owner = scope.row_of(hit.id), request.search.access is Access.OWNER
         if row is not None and (is_owner or scope.filters.readable()[row]):
             key, url = scope.corpus.keys.item(row), self.documents.url(scope.corpus, row)
         else:

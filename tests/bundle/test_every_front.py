@@ -114,6 +114,8 @@ def test_every_front_and_backend_gives_the_same_answer(fronts):
         (PLAIN | {"unlike": ["nowhere.md"]}, "unknown"),
         (PLAIN | {"where": ["tags"]}, "usage"),
         (PLAIN | {"candidates": "some"}, "usage"),
+        (PLAIN | {"paths": ["[z-a]"]}, "usage"),
+        (PLAIN | {"min_score": float("nan")}, "usage"),
     ):
         assert [ask(request) for each in fronts.values() for ask in each] == [kind] * 6
 
@@ -133,3 +135,27 @@ def test_a_reader_gets_no_draft_by_any_option(deploy, tmp_path, serve):
         assert ask(unlike="care/secret.md").status_code == 404
         assert ask(paths="*a*a*a*b").status_code == 422
         assert client.get("/api/info").json()["takes_verdicts"] == (at is built.index)
+
+
+def test_a_former_id_serves_wherever_an_id_does(in_memory, tmp_path):
+    built = in_memory(site := write_folder(tmp_path / "site", manual()))
+    (site / "care/4.md").rename(site / "care/four.md")
+    built.index.update()
+    index, old, new = built.index, "care/4.md", "care/four.md"
+    assert index.like(old) == index.like(new)
+    for option in ("unlike", "only", "paths", "exclude"):
+        assert index.like(SOURCE, 40, **{option: old}) == index.like(SOURCE, 40, **{option: new})
+    assert index.rerank(old, like=SOURCE)[0].score == index.rerank(new, like=SOURCE)[0].score
+
+
+def test_a_total_counts_what_a_long_list_would_hold(deploy, tmp_path, serve):
+    built = deploy(write_folder(tmp_path / "site", manual()))
+    for client in (serve(built.index), serve(built)):
+
+        def ask(client=client, **given):
+            return client.get("/api/search", params={"q": "soap", **given}).json()
+
+        scores = [result["score"] for result in ask(k=40)["results"]]
+        for given in ({"unlike": SOURCE}, {"min_score": (scores[0] + scores[-1]) / 2}):
+            listed = len(ask(k=40, **given)["results"])
+            assert 1 <= ask(k=1, **given)["total"] == listed < len(scores)
