@@ -16,7 +16,7 @@ from clad_search.search.pipeline import search
 from clad_search.search.request import SearchOptions, SearchRequest, takes_search_options
 from clad_search.server.settings import Settings
 
-_SERVE_EXTRA = ("fastapi", "pydantic", "starlette", "uvicorn")
+_SERVE_EXTRA = ("cachetools", "fastapi", "pydantic", "starlette", "uvicorn")
 
 
 class Searchable(ABC):

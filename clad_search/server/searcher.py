@@ -3,13 +3,14 @@
 import json
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from clad_search.addresses.link_template import LinkTemplate
 from clad_search.clicks.store.verdicts import verdicts_mark
@@ -92,8 +93,7 @@ class CachedSearcher:
         # If the live model is damaged, an earlier state goes on serving.
         backend.model(self.live)
         self.control = self._previous() if against == Control.previous else UNTRAINED
-        self._cache: OrderedDict[Hashable, EncodedList] = OrderedDict()
-        self._cached_bytes = 0
+        self._cache = LRUCache[Hashable, tuple[EncodedList, int]](CACHE_BYTES, itemgetter(1))
         self._readers = 1
         self._lock = threading.Lock()
 
@@ -123,9 +123,7 @@ class CachedSearcher:
             return None
         key = self._cache_key(request)
         with self._lock:
-            if (found := self._cache.get(key)) is not None:
-                self._cache.move_to_end(key)
-        return found
+            return self._cache.get(key, (None, 0))[0]
 
     def is_quick(self, request: ListRequest) -> bool:
         """Tell whether a list reads no text, metadata or cluster, and finds the model loaded."""
@@ -154,8 +152,9 @@ class CachedSearcher:
         if warnings := self.backend.catalog.filters.warnings(wanted):
             extras["warnings"] = warnings
         found = self._encoded(request, results)._replace(extras=extras)
-        if not wanted.texts:
-            self._add_to_cache(key, found)
+        if not wanted.texts and (size := _size(key, found)) <= CACHE_BYTES:
+            with self._lock:
+                self._cache[key] = found, size
         return found
 
     def reranked(self, request: ListRequest, candidates: Sequence[str | Document]) -> EncodedList:
@@ -254,13 +253,6 @@ class CachedSearcher:
             fields = {name: fields[name] for name in ("id", "title", "url") if name in fields}
         text = json.dumps(fields, separators=(",", ":"))
         return EncodedHit(key, stable_hash(hit.id), (hit.id, *hit.copies), hit.pinned, text)
-
-    def _add_to_cache(self, key: Hashable, found: EncodedList) -> None:
-        with self._lock:
-            if self._cache.setdefault(key, found) is found:
-                self._cached_bytes += _size(key, found)
-            while self._cached_bytes > CACHE_BYTES:
-                self._cached_bytes -= _size(*self._cache.popitem(last=False))
 
 
 def _size(key: Hashable, found: EncodedList) -> int:

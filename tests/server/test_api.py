@@ -152,10 +152,10 @@ def test_an_index_deleted_and_built_again_gets_a_new_log(index, built, serve):
 
 
 def test_the_cache_drops_the_least_recently_used(index, monkeypatch):
+    monkeypatch.setattr(searcher_module, "CACHE_BYTES", 10_000)
     searcher = searcher_module.CachedSearcher(
         FolderBackend(index.path), LinkTemplate(None), "untrained"
     )
-    monkeypatch.setattr(searcher_module, "CACHE_BYTES", 10_000)
     requests = [
         searcher_module.ListRequest(SearchRequest(like=(id,)))
         for id in (SOURCE, "t1-s0-1", SOURCE, "t2-s0-2")
