@@ -109,4 +109,5 @@ def test_memory_does_not_grow_with_the_views(feed):
         finally:
             tracemalloc.stop()
 
-    assert peak(3000) + 100_000 > peak(6000)
+    # Buffers and the collector's lag account for up to 200 kB, however long the log is.
+    assert peak(3000) + 250_000 > peak(15_000)

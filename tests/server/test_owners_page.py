@@ -44,7 +44,7 @@ def ids_of(hits):
 
 def test_clicks_in_a_browser_train_the_order_that_it_shows(page, serve, index, documents):
     word = vocabulary(0)[0]
-    with running(index.path) as server:
+    with running(index.path, "--explore", "0", "--interleave", "0") as server:
         page.goto(server.owners_link)
         opened(page, "Search 240 documents")
         assert "#" not in page.url
@@ -70,7 +70,8 @@ def test_clicks_in_a_browser_train_the_order_that_it_shows(page, serve, index, d
         # A second server on the same index takes the simulated traffic, with experiments on.
         sources = [document.id for document in documents]
         simulate_readers(serve(index, explore=0.3, click_rate=0), sources, 400)
-        report = index.train()
+        # Fading would make the fit depend on how long each request took.
+        report = index.train(half_life=0)
         assert report.published, report.reason
         assert topical_share(index, sources) > topical_share(index, sources, baseline=True)
 
