@@ -25,11 +25,12 @@ from clad_search.progress import Progress
 from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector, document_query, text_query
 from clad_search.ranking.ranker import Ranking
-from clad_search.search.backend import OvertakenError, Trained, change_mark
+from clad_search.search.backend import OvertakenError, Trained
 from clad_search.search.engine_candidates import ASPECT_CANDIDATES, ENGINE_CANDIDATES
 from clad_search.search.request import Candidates, SearchRequest
 from clad_search.search.scope import Scope
 from clad_search.store.manifest import BUNDLE_CONTENTS, UNTRAINED, Manifest
+from clad_search.store.snapshot import change_mark
 from clad_search.text.query import Query
 from clad_search.util.sorted_arrays import values_at
 from clad_search.util.topk import largest

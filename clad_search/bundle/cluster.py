@@ -15,9 +15,9 @@ from clad_search.errors import CladError
 from clad_search.ranking.model import Model
 from clad_search.ranking.query import QueryVector
 from clad_search.ranking.ranker import Ranker
-from clad_search.search.backend import change_mark
 from clad_search.search.engine_candidates import as_words, top_terms
 from clad_search.store.manifest import BUNDLE_CONTENTS
+from clad_search.store.snapshot import change_mark
 from clad_search.text.analyzer import ANALYZER_VERSION
 from clad_search.text.query import Query
 from clad_search.text.syntax import parse_query

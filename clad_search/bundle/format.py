@@ -25,9 +25,8 @@ from clad_search.errors import CladError, DamagedIndexError, UsageError
 from clad_search.indexing.text_index import clean_up_text_index
 from clad_search.progress import Progress
 from clad_search.ranking.model import Model, untrained_model
-from clad_search.search.rules import RULES_FILE
 from clad_search.search.visibility import Visibility
-from clad_search.store.click_files import click_file
+from clad_search.store.click_files import RULES, click_file
 from clad_search.store.manifest import BUNDLE_CONTENTS, ModelEntry, Settings, is_bundle
 from clad_search.store.parts import faults, read_part, seal, write_part
 from clad_search.store.snapshot import Snapshot, analyzer_of
@@ -108,7 +107,7 @@ def write_bundle(folder: Path, out: Path, progress: Progress) -> int:
             "files": (checksums := seal(part)),
         }
         (part / BUNDLE_CONTENTS).write_text(json.dumps(contents), "utf-8")
-        for name in (RULES_FILE, verdicts.FILE_NAME):
+        for name in (RULES, verdicts.FILE_NAME):
             if (own := Path(click_file(folder, name))).exists():
                 Path(shutil.copyfile(own, part / name)).replace(out / name)
             else:

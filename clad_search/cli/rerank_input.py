@@ -9,8 +9,6 @@ from clad_search.errors import CladError
 from clad_search.records import Document
 from clad_search.util import io as text_io
 
-_LONGEST_LINE = 100_000_000
-
 _SOURCE = ("source", "like", "sourceid")
 _WORDS = ("query", "words", "q", "keywords")
 _TEXT = ("text", "body", "content", "contents")
@@ -30,12 +28,10 @@ class Request(NamedTuple):
 def read_lines(stream: io.BufferedReader) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number, as soon as it has arrived."""
     try:
-        for number, line in enumerate(text_io.read_lines(stream, limit=_LONGEST_LINE + 1), 1):
-            if len(line) > _LONGEST_LINE and not line.endswith("\n"):
-                raise CladError(
-                    f"The requests, line {number}: the line is longer than the limit of "
-                    f"{_LONGEST_LINE:,} characters. Write one request a line."
-                )
+        for number, line in enumerate(
+            text_io.read_lines(stream, limit=text_io.LONGEST_LINE + 1), 1
+        ):
+            text_io.check_length(line, "The requests", number)
             if line := line.strip(" \t\n\ufeff\x1a"):
                 yield number, line
     except text_io.DECOMPRESSION_ERRORS:

@@ -21,9 +21,8 @@ from clad_search.documents.rows import (
 )
 from clad_search.errors import CladError
 from clad_search.records import Document
-from clad_search.util.io import DECOMPRESSION_ERRORS, read_lines
+from clad_search.util import io as text_io
 
-LONGEST_LINE = 100_000_000
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SCALARS = (str, int, float)
@@ -92,23 +91,14 @@ class JsonLines:
             raise CladError(f"{self._path}, line {line.number}: {error}") from None
 
 
-def check_length(line: str, name: object, number: int) -> None:
-    """Refuse a line that reading cut short, one character past the limit."""
-    if len(line) > LONGEST_LINE and not line.endswith("\n"):
-        raise CladError(
-            f"{name}, line {number}: the line is longer than the limit of {LONGEST_LINE:,} "
-            "characters. Write one object a line, and split any text that is so long."
-        )
-
-
 def _numbered_lines(path: Path) -> Iterator[Line]:
     number = 0
     try:
         for number, line in enumerate(_lines(path), 1):
-            check_length(line, path, number)
+            text_io.check_length(line, path, number)
             if line := line.strip(" \t\r\n\ufeff\x1a"):
                 yield Line(number, line)
-    except DECOMPRESSION_ERRORS:
+    except text_io.DECOMPRESSION_ERRORS:
         raise CladError(
             f"{path}, line {number + 1}: the compressed data is cut short or damaged. "
             "Copy or compress the file again."
@@ -125,7 +115,9 @@ class _MalformedLineError(Exception):
 
 def _lines(path: Path) -> Iterator[str]:
     with path.open("rb", buffering=1 << 16) as stream:
-        yield from read_lines(cast(io.BufferedReader, stream), limit=LONGEST_LINE + 1)
+        yield from text_io.read_lines(
+            cast(io.BufferedReader, stream), limit=text_io.LONGEST_LINE + 1
+        )
 
 
 def _document(line: str) -> Document:

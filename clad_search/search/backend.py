@@ -249,10 +249,3 @@ class FolderBackend:
         from clad_search.clicks.events import comparisons
 
         return comparisons(self.folder)
-
-
-def change_mark(path: Path) -> int | None:
-    try:
-        return path.stat().st_mtime_ns
-    except OSError:
-        return None

@@ -8,9 +8,9 @@ from typing import Any
 
 from clad_search.errors import CladError
 from clad_search.ranking.query import QueryVector
-from clad_search.store.click_files import click_file
+from clad_search.store.click_files import RULES, click_file
+from clad_search.store.snapshot import change_mark
 
-RULES_FILE = "rules.toml"
 RowOf = Callable[[str], int | None]
 
 
@@ -34,21 +34,17 @@ class RulesFiles:
 
     def __init__(self, folder: Path, row_of: RowOf) -> None:
         self._folder, self._row_of = folder, row_of
-        self._read: dict[Path, tuple[int, Rules]] = {}
+        self._read: dict[Path, tuple[int | None, Rules]] = {}
 
     def read(self, given: str | Path | None) -> Rules:
         """The rules in the `given` file, or else the index's own."""
-        own = click_file(self._folder, RULES_FILE)
+        own = click_file(self._folder, RULES)
         # Most indexes have no rules, and this says so without the cost of an exception.
         if not given and not os.access(own, os.F_OK):
             return NO_RULES
         path = Path(given or own)
-        try:
-            stamp = path.stat().st_mtime_ns
-        except OSError:
-            if not given:
-                return NO_RULES
-            stamp = -1
+        if (stamp := change_mark(path)) is None and not given:
+            return NO_RULES
         if path not in self._read or self._read[path][0] != stamp:
             self._read[path] = stamp, read_rules(path, self._row_of)
         return self._read[path][1]

@@ -16,17 +16,18 @@ from clad_search.addresses.link_template import LinkTemplate
 from clad_search.clicks.store.verdicts import verdicts_mark
 from clad_search.errors import CladError
 from clad_search.records import UNKNOWN_KEY, Document, Hit
-from clad_search.search.backend import Backend, change_mark
+from clad_search.search.backend import Backend
 from clad_search.search.pipeline import Results, matching, search
 from clad_search.search.request import Access, SearchRequest
 from clad_search.search.rerank import rerank
-from clad_search.search.rules import RULES_FILE
 from clad_search.search.scope import Scope
 from clad_search.server.documents import Documents
 from clad_search.server.facets import Facets
 from clad_search.server.highlights import Highlighter
 from clad_search.server.settings import Control
+from clad_search.store.click_files import RULES
 from clad_search.store.manifest import UNTRAINED
+from clad_search.store.snapshot import change_mark
 from clad_search.text.syntax import parse_query
 from clad_search.util.hashing import stable_hash
 from clad_search.util.types import Mask
@@ -84,7 +85,7 @@ class CachedSearcher:
     """
 
     def __init__(self, backend: Backend, links: LinkTemplate, against: Control) -> None:
-        self.backend, self._links, self._rules = backend, links, backend.folder / RULES_FILE
+        self.backend, self._links, self._rules = backend, links, backend.folder / RULES
         edits = change_mark(self._rules), verdicts_mark(backend.folder)
         self._next_change = backend.catalog.visibility.next_change()
         self.mark = backend.mark, *edits, self._next_change

@@ -49,6 +49,13 @@ def commit_mark(folder: Path) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
+def change_mark(path: Path) -> int | None:
+    try:
+        return path.stat().st_mtime_ns
+    except OSError:
+        return None
+
+
 class PartReader:
     """Reads the parts that a manifest names, each once and on request."""
 

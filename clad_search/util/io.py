@@ -12,6 +12,10 @@ from typing import Any
 
 import webencodings
 
+from clad_search.errors import CladError
+
+LONGEST_LINE = 100_000_000
+"""A line of JSON Lines may have so many characters."""
 DECOMPRESSION_ERRORS = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
 """What reading raises if compressed data is cut short or damaged. For bzip2, also `OSError`."""
 
@@ -56,6 +60,15 @@ def decompressed(stream: io.BufferedReader) -> io.BufferedReader:
         if re.match(magic, stream.peek(10)):
             return io.BufferedReader(opener(stream), _SAMPLE_BYTES)
     return stream
+
+
+def check_length(line: str, name: object, number: int) -> None:
+    """Refuse a line that reading cut short, one character past the limit."""
+    if len(line) > LONGEST_LINE and not line.endswith("\n"):
+        raise CladError(
+            f"{name}, line {number}: the line is longer than the limit of {LONGEST_LINE:,} "
+            "characters. Write one object a line, and split any text that is so long."
+        )
 
 
 def read_lines(

@@ -106,7 +106,7 @@ def test_only_html_is_read_as_html(save, text, words):
 
 def test_a_line_past_the_limit_is_refused(save, monkeypatch):
     line = json.dumps({"id": "a", "text": "tea"})
-    monkeypatch.setattr("clad_search.documents.jsonl.LONGEST_LINE", len(line))
+    monkeypatch.setattr("clad_search.util.io.LONGEST_LINE", len(line))
     assert len(list(read_jsonl(save("a.jsonl", f"{line}\n{line}")))) == 2
     with pytest.raises(CladError, match="line 2: the line is longer than the limit"):
         list(read_jsonl(save("b.jsonl", f"{line}\n {line}\n")))
